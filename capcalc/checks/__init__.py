@@ -1,0 +1,1 @@
+"""Independent checks: re-evaluation of results, and finite-size simulation."""

@@ -1,0 +1,1 @@
+"""The command line, its terminal views and its plots."""

@@ -1,0 +1,1 @@
+"""The closed sets in which every projection must lie."""

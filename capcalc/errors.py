@@ -1,0 +1,43 @@
+"""The exceptions that capcalc raises."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from capcalc.results import Result
+
+
+class CapcalcError(Exception):
+    """The base of every error that capcalc raises on purpose."""
+
+    status = "failed"
+
+
+class InputError(CapcalcError, ValueError):
+    """The input is malformed, or outside the supported range. `option` names the culprit, where there is one."""
+
+    status = "invalid"
+
+    def __init__(self, message: str, option: str | None = None) -> None:
+        super().__init__(message)
+        self.option = option
+
+
+class ComputationError(CapcalcError):
+    """The input is valid, but no number can be given for it."""
+
+
+class ResultError(ComputationError):
+    """A number was found, but it missed its tolerance or failed a check. It is attached as `result`."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        return str(self.result.message)
+
+
+class UnreachableError(ComputationError):
+    """The functional is infinite on this path, or too stiff there to resolve. A descent steps back from it."""

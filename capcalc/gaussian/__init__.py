@@ -1,0 +1,1 @@
+"""Gaussian masses of intervals, and their audit against mpmath."""

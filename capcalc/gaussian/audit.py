@@ -1,0 +1,47 @@
+"""Compare the fast Gaussian masses with mpmath, on arguments that a computation really used."""
+
+import math
+from typing import Any
+
+import mpmath
+import numpy as np
+
+from capcalc.arrays import Array
+from capcalc.gaussian import tails
+
+TAIL_LIMIT = 1e-11  # a larger relative gap fails the result
+_SAMPLE = 12
+_UNDERFLOW = 1e-290
+
+_mp = mpmath.MPContext()
+_mp.dps = 40  # an interval as narrow as a double allows cancels 16 of these
+
+
+def exact_mass(lower: float, upper: float) -> Any:
+    """P(lower ≤ Z ≤ upper), as an mpmath number."""
+    if upper < -lower:
+        lower, upper = -upper, -lower
+    return _mp.ncdf(-lower) - _mp.ncdf(-upper)
+
+
+def exact_log_mass(lower: float, upper: float) -> float:
+    if lower < 0 < upper and upper - lower > 1:
+        return float(_mp.log1p(-_mp.ncdf(lower) - _mp.ncdf(-upper)))
+    return float(_mp.log(exact_mass(lower, upper)))
+
+
+def tail_error(record: list[tuple[Array, Array]]) -> float:
+    """The largest relative gap in log P, over the extreme intervals of `record` and an even sample of the rest."""
+    lower, upper = (np.concatenate(ends) for ends in zip(*record, strict=True))
+    distinct = lower < upper
+    lower, upper = lower[distinct], upper[distinct]
+    depth = np.maximum(lower, -upper)  # how far outside the interval 0 lies; negative inside
+    by_depth = np.argsort(depth)
+    spread = by_depth[np.linspace(0, len(depth) - 1, _SAMPLE).astype(int)]
+    # The moderate depths carry the weight of the answer, however many far ones there are.
+    moderate = by_depth[np.minimum(depth[by_depth].searchsorted([-8, -3, -1, 0, 1, 3, 8]), len(depth) - 1)]
+    chosen = np.unique(np.concatenate([spread, moderate, [np.argmin(upper - lower)]]))
+    fast = tails.log_mass(lower[chosen], upper[chosen])
+    exact = np.array([exact_log_mass(float(lower[k]), float(upper[k])) for k in chosen])
+    worst = float(np.max(np.abs(fast - exact) / np.maximum(np.abs(exact), _UNDERFLOW)))
+    return math.inf if math.isnan(worst) else worst

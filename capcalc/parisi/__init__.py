@@ -1,0 +1,1 @@
+"""The variational formula: paths, the recursion, the spin costs, the minimiser and the ladder."""

@@ -1,0 +1,234 @@
+"""The first-order test: would a new level, of weight 0, lower the objective at some overlap t?
+
+Levels of weight 0 are put between the real ones, and one pass of the recursion gives the exact derivative G(t) in
+each new weight. The same pass gives the Hessian in the weights, and so the gain to expect from adding levels.
+"""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit
+
+from capcalc.arrays import Array, Indices, Mask
+from capcalc.errors import UnreachableError
+from capcalc.parisi.path import Path
+from capcalc.parisi.problem import Iterate
+
+# A probe is placed by the logit of its fraction of the length that it cuts. Spacings are in the logit of the overlap.
+_PLACES = np.linspace(-30, 30, 121)
+_SPACING = 1.3
+_BELOW = np.array([-4.5, -2.0, -0.7])
+_ABOVE = np.array([0.6, 1.6, 2.8, 4.2, 5.8, 7.6, 9.6, 11.8, 14.0, 16.5, 19.0])
+_DEEPEST = 11.0
+_MOST_REFINEMENTS = 4
+
+
+def _probe_places(at: Iterate) -> list[Array]:
+    lengths, path = at.point.lengths, at.path
+    safe = np.maximum(lengths, 1e-100)[:, None]
+    logits = at.cost.logits_between(safe * expit(_PLACES), safe * expit(-_PLACES))
+    places = []
+    for index, row in enumerate(logits):
+        is_last, from_zero = index == len(lengths) - 1, index == 0 or path.times[index - 1] < 1e-6 * path.lengths[index]
+        if lengths[index] == 0 or (is_last and path.lengths[-1] < 1e-9):
+            marks = np.empty(0)
+        elif is_last and from_zero:
+            middle = np.interp(0 if path.cold or at.problem.spins == "spherical" else -4.6, _PLACES, row)
+            marks = middle + np.concatenate(([-5.0, -3.0, -1.7, -0.5], _ABOVE[:8]))
+        elif is_last:
+            depth = max(_DEEPEST - path.logits[-1], 4.0)
+            marks = row[0] + _ABOVE[: _ABOVE.searchsorted(depth) + 1]
+            marks = marks[marks - row[0] + path.logits[-1] < 22 - 3 * (at.problem.spins == "ising")]
+        else:
+            lower = row[-1] - 5.5 - min(max(path.logits[index], 0), 20) if from_zero else row[0]
+            upper = min(row[-1], lower + 26)
+            span = upper - lower if from_zero else max(upper - lower, min(path.logits[index] - path.logits[index - 1], 20))
+            marks = np.linspace(lower, upper, max(math.ceil(span / _SPACING), 2) + 1)[1:-1]
+            if index == 0 and path.logits[0] < 2:
+                marks = upper + _BELOW
+        places.append(np.interp(marks[marks < row[-1]], row, _PLACES))
+    return places
+
+
+def _with_probes(point: Path, places: list[Array]) -> tuple[Path, Array]:
+    """The same path with levels of weight 0 at the probes, and each level's place (+∞ for a real one)."""
+    counts = [len(each) + 1 for each in places]
+    after = np.concatenate([np.append(each, np.inf) for each in places])
+    before = np.concatenate([np.append(-np.inf, each) for each in places])
+    lengths = point.lengths.repeat(counts) * expit(after) * expit(-before) * -np.expm1(before - after)
+    weights = np.zeros(len(lengths) - 1)
+    weights[np.isinf(after[:-1])] = point.weights
+    return replace(point, lengths=lengths, weights=weights), after[:-1]
+
+
+class Scan:
+    """G(t) around a path. `places` are the probes; use `first_order_test` to choose them."""
+
+    def __init__(self, at: Iterate, places: list[Array]) -> None:
+        self.at, self._places = at, places
+        self._point, self._place = _with_probes(at.point, places)
+        self._fine = fine = at.problem.evaluate(self._point, at.resolution)
+        path, count = fine.path, len(self._place)
+        self.real: Mask = np.isinf(self._place)
+        self.overlaps: Array = at.problem.start_time + path.times
+        self._length_index = self.real.cumsum() - self.real  # of the length that a probe cuts, or that a level ends
+
+        # A new weight raises γ from its own time to the top's, and at finite temperature it is taken from the top.
+        top = path.steps if path.cold else int(self.real.nonzero()[0][-1])
+        layers = np.arange(path.steps)
+        self._directions = (layers >= np.arange(count)[:, None]) - 1.0 * (layers >= top)
+        self._free = self.real & (np.arange(count) != top)
+        gradient = fine.raw_gradient[path.steps + 1 :]
+        self._derivative = self._directions @ gradient
+
+        # G is measured from the nearest real level, where it is 0, so that its noise is relative to the distance.
+        anchors = np.append(self.real.nonzero()[0], [count] * path.cold).astype(np.intp)
+        remaining = np.append(path.remaining, 0)
+        times = np.append(path.times, path.lengths.sum())
+        apart = np.abs(np.where(times[:count, None] < 0.5, times[:count, None] - times[anchors], remaining[:count, None] - remaining[anchors]))
+        nearest = anchors[apart.argmin(axis=1)]
+        self.distance: Array = apart.min(axis=1)
+        self.derivative: Array = self._derivative - np.append(self._derivative, 0)[nearest]
+        force = (fine.cost.force + fine.rest.force) / fine.divisor
+        self._descent = 0.5 * force[:count]  # −dG/dt
+        magnitude = np.abs(fine.cost.force) / fine.divisor
+        # Where the top is frozen or q_0 rests at 0, the force there is a constraint's, not a residual.
+        residual = np.abs(force) * (np.append(path.times, 1)[: len(force)] > 0)
+        if path.tail == 0:
+            residual[-1] = 0
+        blur = self.distance * 30 * fine.resolution.noise * np.maximum(magnitude[:count], magnitude[nearest])
+        self._blur = blur + 1e-3 * fine.noise / np.maximum(np.append(path.tilts[1:], 1)[:count], 1)
+        noise = self._blur + self.distance * residual[nearest]
+        self.failing: Mask = ~self.real & (self.derivative < -noise)
+        self.clear: Mask = ~self.real & (self.derivative > noise)
+
+        # The replicon: α E U″² over its critical value, less 1. Where it is positive, G curves down from a level.
+        self.replicon: Array = (fine.rest.force_rate / -fine.cost.force_rate - 1)[:count]
+        self.unstable: Mask = self.real & (self.replicon > 1e4 * fine.resolution.noise) & (path.remaining > 0)
+
+    @property
+    def passed(self) -> bool:
+        return not (self.failing.any() or self.unstable.any())
+
+    def closer_places(self, exact: bool = False) -> list[Array] | None:
+        """More probes, where G may be negative between the present ones. If `exact`, at each of its local minima."""
+        extra: list[tuple[int, float]] = []
+        place, length, last = self._place, self._length_index, len(self._place) - 1
+        for level in self.unstable.nonzero()[0]:
+            beside = [other for other in (level - 1, level + 1) if 0 <= other <= last and not self.real[other]]
+            if self.clear[beside].all():
+                extra += [(length[other], place[other] + 1.5 * (level - other)) for other in beside]
+        path = self._fine.path
+        slope = -self._descent * path.times * path.remaining  # in the logit
+        turns = (~self.real[:-1] & ~self.real[1:] & (slope[:-1] < 0) & (slope[1:] > 0)).nonzero()[0]
+        for left in turns:
+            (low, high), (fall, rise) = self.derivative[left : left + 2], slope[left : left + 2]
+            width = path.logits[left + 1] - path.logits[left]
+            meeting = np.clip((high - low - rise * width) / ((fall - rise) * width), 0, 1)
+            suspect = self.clear[left : left + 2].all() and low + fall * meeting * width < 0
+            if suspect or (exact and width > 1e-3):
+                fraction = np.clip(2 * meeting - 0.5, 0.05, 0.95) if not exact else np.clip(fall / (fall - rise), 0.02, 0.98)
+                extra.append((length[left], place[left] + fraction * (place[left + 1] - place[left])))
+        if not extra or len(extra) > 12:
+            return None
+        return [np.union1d(old, [new for where, new in extra if where == index]) for index, old in enumerate(self._places)]
+
+    @cached_property
+    def _model(self) -> tuple[Array, Array, Array]:
+        """The gradient and Hessian in the new weights, with the real ones readjusted; and that readjustment."""
+        fine, cut, free = self._fine, self._fine.path.steps + 1, self._free
+        in_tilts = (fine.cost.tilt_hessian() + fine.rest.hessian[cut:, cut:]) / fine.divisor
+        hessian = self._directions @ in_tilts @ self._directions.T
+        scale = np.sqrt(np.abs(hessian.diagonal()[free]) + 1e-300)[:, None]
+        response = -np.linalg.pinv(hessian[free][:, free] / (scale * scale.T), 1e-13, hermitian=True) @ (hessian[free] / scale) / scale
+        return self._derivative + self._derivative[free] @ response, hessian + hessian[:, free] @ response, response
+
+    @cached_property
+    def _heaviest(self) -> Array:
+        """The largest new weight for which the quadratic model means anything."""
+        path = self._fine.path
+        if path.cold:
+            freedom = path.tail + np.cumsum((path.tilts * path.variances)[::-1])[::-1][1:]
+            return 2 * freedom / np.maximum(path.remaining, 1e-300)
+        weights = np.append(self.at.path.weights, self.at.path.weights[-1])
+        above = self._length_index
+        return 0.5 * np.maximum(weights[above], weights[np.maximum(above - 1, 0)])
+
+    @cached_property
+    def _curvatures(self) -> Array:
+        gradient, hessian, _ = self._model
+        return np.maximum(hessian.diagonal(), np.abs(gradient) / self._heaviest) + 1e-300
+
+    @cached_property
+    def gains(self) -> Array:
+        """What a level at each probe would gain alone."""
+        gradient = self._model[0]
+        promising = ~self.real & ~self.clear & (np.maximum(gradient, self.derivative) < -self._blur)
+        return np.where(promising, gradient**2 / (2 * self._curvatures), 0)
+
+    @cached_property
+    def candidates(self) -> Indices:
+        """The best probe of each dip of G, the most promising first."""
+        gains = np.concatenate(([0], self.gains, [0]))
+        peaks = ((gains[1:-1] > gains[:-2]) & (gains[1:-1] >= gains[2:])).nonzero()[0]
+        return peaks[np.argsort(-self.gains[peaks])]
+
+    @cached_property
+    def regions(self) -> Indices:
+        """A label for each probe and level, which changes wherever G is clearly positive."""
+        return self.clear.cumsum()
+
+    def propose(self, chosen: Indices, damping: float = 1.0) -> Path:
+        """The path with new levels at the chosen probes."""
+        gradient, hessian, response = self._model
+        added = -gradient[chosen] / self._curvatures[chosen]
+        # Neighbouring new levels help each other: together they take up to twice the weight that each would alone.
+        alone = added**2 @ self._curvatures[chosen]
+        together = alone + added @ hessian[chosen][:, chosen] @ added - added**2 @ hessian.diagonal()[chosen]
+        added *= alone / max(together, 0.5 * alone)
+        change = np.zeros(len(gradient))
+        change[chosen], change[self._free] = added, response[:, chosen] @ added
+        old = self._point.weights
+        if not self._point.cold:
+            change[self.real & ~self._free] = -change.sum()
+        # No real level loses more than most of its weight; the new ones are cut back with it.
+        allowed = min(damping, (0.8 * old / np.maximum(-change, 1e-300))[self.real & (change < 0)].min(initial=1.0))
+        weights = old + change * allowed if allowed < 0.5 or damping < 1 else np.maximum(old + change, 0.2 * old)
+        if not self._point.cold:
+            weights /= weights.sum()
+        return self._point.with_weights(weights)
+
+    def levels_beside(self, probes: Indices) -> Indices:
+        """How many real levels share each probe's region."""
+        return np.bincount(self.regions[self.real], minlength=self.regions[-1] + 1)[self.regions[probes]]
+
+    @property
+    def unstable_levels(self) -> int:
+        """How many levels would split. At zero temperature the top counts as one."""
+        return int(self.unstable.sum() + (self.at.path.cold and self.failing[-1]))
+
+    @property
+    def is_connected(self) -> bool:
+        """Whether G is nowhere clearly positive between the lowest and the highest overlap that carries weight."""
+        real = self.real.nonzero()[0]
+        return not self.clear[real[0] : None if self.at.path.cold else real[-1]].any() if len(real) else True
+
+
+def first_order_test(at: Iterate, exact: bool = False) -> Scan:
+    places = _probe_places(at)
+    while True:
+        try:
+            scan = Scan(at, places)
+            break
+        except UnreachableError:
+            # The overlaps nearest to 1 can be beyond the arithmetic, though the path itself is not.
+            if len(places[-1]) < 2:
+                raise
+            places[-1] = places[-1][: len(places[-1]) // 2]
+    for _ in range(_MOST_REFINEMENTS * (1 + exact)):
+        if (closer := scan.closer_places(exact)) is None:
+            break
+        scan = Scan(at, closer)
+    return scan

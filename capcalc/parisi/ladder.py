@@ -1,0 +1,225 @@
+"""The one ladder: solve RS, add levels where the first-order test fails, and stop when the limit is known."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from capcalc.arrays import Indices
+from capcalc.errors import UnreachableError
+from capcalc.parisi.extrapolation import Outlook, remainder
+from capcalc.parisi.first_order import Scan, first_order_test
+from capcalc.parisi.minimiser import Descent, attempt, descend
+from capcalc.parisi.path import Path
+from capcalc.parisi.problem import ExhaustedError, Iterate, Problem
+from capcalc.parisi.starts import one_step_starts, replica_symmetric_starts
+from capcalc.quadrature.resolution import FINEST, resolutions_for
+
+MOST_STEPS = 80
+_MOST_RUNGS = 60
+_RIVAL_STEPS = 4  # up to here, a fixed number of steps is searched from several of the best shorter paths
+
+
+class Goal(NamedTuple):
+    """What a climb must find."""
+
+    rsb: int | None = None  # the most steps allowed, or None for the limit
+    tolerance: float = 1e-6
+    floor: float = 0.0  # an absolute error that is always good enough
+    shift: float = 0.0  # the tolerance is relative to the value plus this
+    stop_below: float = -math.inf  # a value below this ends the climb at once
+    stop_above: float = math.inf  # and so does knowing that the minimum is above this
+    name_phase: bool = True
+
+    def allowed(self, value: float) -> float:
+        return max(self.tolerance * abs(value + self.shift), self.floor)
+
+    def has_room(self, steps: int) -> bool:
+        return steps <= (MOST_STEPS if self.rsb is None else self.rsb)
+
+
+@dataclass(frozen=True)
+class Solution:
+    value: float
+    error: float
+    best: Iterate  # the winning path, evaluated again on finer nodes: its value is an upper bound
+    phase: str
+    optimal: bool  # whether `value` is the minimum over all paths, as far as the first-order test can tell
+    replica_symmetric: float  # NaN after a warm start
+    warm: tuple[Path, ...]  # points from which to solve a nearby problem
+
+
+@dataclass
+class _Rung:
+    best: Iterate
+    shortfall: float
+    _scan: Scan | None = field(default=None, init=False)
+
+    @property
+    def value(self) -> float:
+        return self.best.value
+
+    @property
+    def steps(self) -> int:
+        return self.best.path.steps
+
+    @property
+    def scan(self) -> Scan:
+        if self._scan is None:
+            self._scan = first_order_test(self.best)
+        return self._scan
+
+    @property
+    def gain(self) -> float:
+        return float(self.scan.gains[self.scan.candidates].sum())
+
+
+def _distinct_best(descents: Iterable[Descent]) -> list[_Rung]:
+    """By value, but of two that rounding cannot tell apart, the one with fewer steps."""
+    rungs: list[_Rung] = []
+    for best, shortfall in sorted(descents, key=lambda each: each.best.value + each.best.path.steps * each.best.noise):
+        if not rungs or best.value - rungs[-1].value > 3 * (shortfall + best.noise):
+            rungs.append(_Rung(best, shortfall))
+    return rungs
+
+
+class _Climb:
+    def __init__(self, problem: Problem, goal: Goal) -> None:
+        self.problem, self.goal = problem, goal
+        self.resolution, self.finer = resolutions_for(goal.tolerance)
+        self.history: list[_Rung] = []
+        self.rivals: list[_Rung] = []
+
+    def descents(self, starts: Iterable[Iterate | None], precision: float = 0.0) -> list[Descent]:
+        found = []
+        for start in starts:
+            if start is not None:
+                found.append(descend(start, precision, self.goal.stop_below))
+                if found[-1].best.value < self.goal.stop_below:
+                    break
+        return found
+
+    def evaluated(self, points: Iterable[Path]) -> list[Iterate]:
+        found = []
+        for point in points:
+            try:
+                found += [self.problem.evaluate(point, self.resolution)] if self.goal.has_room(point.steps) else []
+            except UnreachableError:
+                continue
+        return found
+
+    def polished(self, rung: _Rung) -> _Rung:
+        return _Rung(*descend(rung.best, 0, self.goal.stop_below))
+
+    def insertions(self, rung: _Rung) -> list[Indices]:
+        """The sets of probes at which to try new levels."""
+        scan, goal = rung.scan, self.goal
+        candidates, room = scan.candidates, (MOST_STEPS if goal.rsb is None else goal.rsb) - rung.steps
+        leaders = np.sort(np.unique(scan.regions[candidates], return_index=True)[1])
+        if rung.steps == 0:
+            return [candidates[[leader]] for leader in leaders[:3]]
+        if goal.rsb is not None and (len(leaders) > 1 or (rung.steps < _RIVAL_STEPS and not self.problem.concave)):
+            # With a fixed number of steps, the regions compete for each one.
+            return [candidates[[rank]] for rank in (leaders if len(leaders) > 1 else range(min(len(candidates), 2)))][:3]
+        gains = scan.gains[candidates]
+        worthwhile = (gains > gains[0] / 20) | ((scan.levels_beside(candidates) <= 2) & (gains > gains[0] / 1000))
+        return [candidates[worthwhile][:room]]
+
+    def next_rung(self) -> _Rung | None:
+        """The best path that more levels lead to, if it is lower than the present one."""
+        current, goal = self.history[-1], self.goal
+        found: list[Descent] = []
+        for rung in [current, *self.rivals]:
+            if len(rung.scan.candidates) and goal.has_room(rung.steps + 1):
+                chosen = self.insertions(rung)
+                starts = (attempt(rung.best, rung.scan.propose(probes)) for probes in chosen)
+                found += self.descents(starts, 1e-5 * min(rung.gain, 10 * goal.allowed(rung.value) if len(chosen) > 1 else math.inf))
+        if current.steps == 0 and not self.problem.concave and goal.rsb is not None:
+            found += self.descents(one_step_starts(current.best), 0.01 * goal.allowed(current.value))
+        margin = 0.1 * current.best.noise
+        if len(current.scan.candidates) and all(each.best.value > current.value - margin for each in found):
+            # A light level at the best probe alone is sure to start lower, though it has further to go.
+            start = attempt(current.best, current.scan.propose(current.scan.candidates[:1], damping=0.2))
+            found += self.descents([start], 1e-5 * current.gain)
+        rungs = [rung for rung in _distinct_best(found) if rung.value < current.value - margin]
+        self.rivals = rungs[1:3] if goal.rsb is not None and rungs and rungs[0].steps < _RIVAL_STEPS else []
+        return rungs[0] if rungs else None
+
+    def remainder(self) -> tuple[float, float]:
+        """How far the headline lies below the present rung, and its error apart from quadrature."""
+        rung = self.history[-1]
+        if self.goal.rsb == rung.steps:
+            return 0.0, 3 * rung.shortfall
+        distance, error = remainder([Outlook.of(each.scan, each.value - each.shortfall) for each in self.history[-3:]])
+        if self.goal.rsb is None:
+            return distance + rung.shortfall, error + 3 * rung.shortfall
+        return 0.0, distance + error + 3 * rung.shortfall
+
+    def is_finished(self) -> bool:
+        rung, goal = self.history[-1], self.goal
+        if rung.value < goal.stop_below or not goal.has_room(rung.steps + 1):
+            return True
+        if rung.steps == 0 and not self.problem.concave and goal.rsb is not None:
+            return False
+        distance, error = self.remainder()
+        if rung.value - 2 * (distance + error) > goal.stop_above:
+            return True
+        return error <= 0.8 * goal.allowed(rung.value) and not (goal.name_phase and self.phase() == "unresolved")
+
+    def phase(self) -> str:
+        rung = self.history[-1]
+        scan, path = rung.scan, rung.best.path
+        if scan.passed:
+            if path.steps == 0:
+                return "annealed" if not path.cold and path.times[0] < 1e-12 and self.is_annealed() else "RS"
+            return "one-step" if path.steps == 1 else "multi-step"
+        # One level may split just once. A continuous part shows as neighbouring levels that would all split.
+        if path.steps == 0 or scan.unstable_levels < 2:
+            return "unresolved"
+        return "full-RSB" if scan.is_connected else "mixed"
+
+    def is_annealed(self) -> bool:
+        """At overlap 0 the value is the annealed one, unless the disorder of the marks is averaged outside the log."""
+        return len(self.problem.marks) == 1
+
+    def run(self, warm: Sequence[Path], seeds: Sequence[Path]) -> Solution:
+        goal, symmetric = self.goal, math.nan
+        starts = self.evaluated(warm[:1])
+        rungs = _distinct_best(self.descents(starts or replica_symmetric_starts(self.problem, self.resolution)))
+        if not starts:
+            symmetric = rungs[0].value
+        self.history.append(_distinct_best([Descent(rungs[0].best, rungs[0].shortfall), *self.descents(self.evaluated(seeds))])[0])
+        try:
+            while len(self.history) < _MOST_RUNGS and not self.is_finished():
+                if (rung := self.next_rung()) is None:
+                    break
+                self.history.append(rung)
+                # Newton's last steps are cheap, and a path that may be the answer should be exact.
+                if rung.value >= goal.stop_below and (rung.steps == goal.rsb or not rung.scan.failing.any()):
+                    self.history[-1] = self.polished(rung) if rung.shortfall > 1e-3 * rung.best.noise else rung
+        except ExhaustedError:
+            if len(self.history) < 2:
+                raise
+            self.problem.budget.limit *= 1.5  # enough to report what was reached
+        return self.solution(symmetric)
+
+    def solution(self, symmetric: float) -> Solution:
+        rung, goal = self.history[-1], self.goal
+        warm = tuple(each.best.point for each in self.history[-2:])
+        if rung.value < goal.stop_below:
+            return Solution(rung.value, math.inf, rung.best, "unresolved", False, symmetric, warm)
+        distance, error = self.remainder()
+        coarse, fine = rung.best, self.problem.evaluate(rung.best.point, self.finer)
+        if abs(fine.value - coarse.value) > 0.1 * goal.allowed(fine.value) and self.finer != FINEST:
+            coarse, fine = fine, self.problem.evaluate(rung.best.point, FINEST)
+        error += abs(fine.value - coarse.value) + fine.noise
+        phase = self.phase() if goal.name_phase else "unresolved"
+        optimal = goal.rsb is None or (goal.name_phase and rung.scan.passed)
+        return Solution(float(fine.value - distance), float(error), fine, phase, optimal, float(symmetric), warm)
+
+
+def climb(problem: Problem, goal: Goal, warm: Sequence[Path] = (), seeds: Sequence[Path] = ()) -> Solution:
+    """Minimise over paths. `warm`, from a nearby problem's solution, replaces the RS start; `seeds` compete with it."""
+    return _Climb(problem, goal).run(warm, seeds)

@@ -1,0 +1,161 @@
+"""One layer of the recursion: U_below = T[s,m] U_above on a mesh that adapts itself, and the pass back up."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from capcalc.arrays import EMPTY, Array, Indices, differences
+from capcalc.errors import UnreachableError
+from capcalc.quadrature.kernel import Kernel
+from capcalc.quadrature.panels import ORDER, Table, nodes_of, subdivide, truncation
+from capcalc.quadrature.resolution import Resolution
+
+# The columns that a layer hands down. Those from SOURCES on are derivatives in the parameters above it.
+VALUE, SLOPE, CURVATURE, SOURCES = 0, 1, 2, 3
+_MOST_PANELS = 20_000
+_MOST_PASSES = 24
+
+
+class Tolerance(NamedTuple):
+    """The interpolation error allowed on a level, whose walk is a Gaussian of variance `time` around `core`."""
+
+    error: float
+    core: tuple[float, float]
+    time: float
+    tilt: float  # of the transform that will act on the level
+    continuous: bool
+
+    def excess(self, edges: Array, value: Array) -> Array:
+        """Each panel's estimated error over its allowance."""
+        error, start, end = truncation(value)
+        if self.continuous:  # a kink beside an edge, before the first node, shows only as a mismatch
+            mismatch = 0.1 * np.abs(start[1:] - end[:-1])
+            wider = differences(edges[1:]) > differences(edges[:-1])
+            error[1:] = np.maximum(error[1:], mismatch * wider)
+            error[:-1] = np.maximum(error[:-1], mismatch * ~wider)
+        distance = np.maximum(np.maximum(edges[:-1] - self.core[1], self.core[0] - edges[1:]), 0)
+        weight = np.exp(-(distance**2) / (2 * self.time)) * np.minimum(differences(edges) * (1e3 / math.sqrt(self.time)), 1)
+        # The next transform exponentiates the error, so even an unlikely panel may not be far off.
+        excess = error * np.maximum(weight / self.error, 20 * self.tilt)
+        resolvable = differences(edges) > 1e-12 * np.abs(edges[1:])
+        return excess * (resolvable & (error > 1e-13 * np.abs(value).max(axis=1)))
+
+
+def adapt(edges: Array, tolerance: Tolerance, columns_at: Callable[[Array], Array]) -> tuple[Array, Array, Indices]:
+    """Split panels until the first column is resolved.
+
+    Return the edges, the columns by panel and node, and each panel's place among all those that were evaluated.
+    """
+    left, width = edges[:-1], differences(edges)
+    found = columns_at(nodes_of(left, width).ravel())
+    found = found.reshape(len(left), ORDER, -1)
+    place, evaluated = np.arange(len(left)), len(left)
+    for _ in range(_MOST_PASSES):
+        excess = tolerance.excess(edges, found[:, :, VALUE])
+        if excess.max() <= 1:
+            return edges, found, place
+        if evaluated > _MOST_PANELS or not np.isfinite(excess).all():
+            break
+        failed = excess > 1
+        parts = np.where(excess[failed] > 1e3, 4, 2)
+        _, left, width = subdivide(edges[:-1][failed], differences(edges)[failed], parts)
+        fresh = columns_at(nodes_of(left, width).ravel()).reshape(len(left), ORDER, -1)
+        lefts = np.concatenate((edges[:-1][~failed], left))
+        order = lefts.argsort()
+        edges = np.append(lefts[order], edges[-1])
+        found = np.concatenate((found[~failed], fresh))[order]
+        place = np.concatenate((place[~failed], evaluated + np.arange(len(left))))[order]
+        evaluated += len(left)
+    raise UnreachableError("the potential has features too fine to resolve")
+
+
+def ridges(above: Table, variance: float, tilt: float) -> tuple[Array, Array]:
+    """Where the kernel has two peaks, so that the transform has a ridge, and how wide that ridge is."""
+    y = above.nodes.ravel()
+    foot = y - tilt * variance * above.slope.ravel()
+    falling = differences(foot) < 0
+    if not falling.any():
+        return EMPTY, EMPTY
+    turns = differences(np.concatenate(([False], falling, [False])).view(np.int8)).nonzero()[0]
+    centres = (foot[turns[::2]] + foot[turns[1::2]]) / 2
+    first = np.maximum.accumulate(foot).searchsorted(centres)
+    last = np.minimum.accumulate(foot[::-1])[::-1].searchsorted(centres)
+    apart = y[np.minimum(last, len(y) - 1)] - y[np.maximum(first - 1, 0)]
+    return centres, variance / np.maximum(apart, math.sqrt(variance))
+
+
+class _Block(NamedTuple):
+    kernel: Kernel
+    sampled: Array  # U and its derivatives in the parameters, at the quadrature nodes
+    means: Array  # their means under the kernel
+    tilt_change: Array
+    slope_variance: Array
+
+
+class Ascent(NamedTuple):
+    """What the pass up through a layer finds."""
+
+    law: Array  # weights on the stored nodes of the level above
+    covariance: Array  # the mean kernel covariance of U and its derivatives in the parameters
+    tilt_gradient: float
+    tilt_curvature: float
+    slope_variance: float
+
+
+class Layer:
+    """The transform of one level. Call it on any sorted points, in any number of blocks, and then `ascend`."""
+
+    def __init__(
+        self, above: Table, stored: Indices, sources: Array, variance: float, tilt: float, resolution: Resolution, precise: bool
+    ) -> None:
+        self._above, self._stored, self._size = above, stored, len(sources)
+        self._variance, self._tilt, self._resolution, self._precise = variance, tilt, resolution, precise
+        self._carried = np.concatenate((above.slope[:, :, None], sources[stored]), axis=2)
+        self._blocks: list[_Block] = []
+
+    @property
+    def work(self) -> int:
+        return sum(block.kernel.size for block in self._blocks)
+
+    def __call__(self, x: Array) -> Array:
+        kernel = Kernel(self._above, x, self._variance, self._tilt, self._resolution)
+        carried = kernel.sample(self._carried[kernel.panel])
+        slope = carried[:, 0]
+        on_y = np.empty((len(slope), 4 + carried.shape[1]))
+        on_y[:, 0], on_y[:, 1], on_y[:, 2], on_y[:, 3] = kernel.y, slope, slope * kernel.y, slope * slope
+        on_y[:, 4], on_y[:, 5:] = kernel.source, carried[:, 1:]
+        means = kernel.apply(on_y)
+        value, tilt_change = kernel.transform(means[:, 4], self._precise)
+        if len(self._above.rough) and self._tilt:
+            slope, curvature = kernel.derivatives_from_moments()
+        else:  # d/dx of K f is Cov(f, y)/s, which also counts the kinks of U
+            slope, curvature = means[:, 1], (means[:, 2] - means[:, 0] * means[:, 1]) / self._variance
+        self._blocks.append(_Block(kernel, on_y[:, 4:], means[:, 4:], tilt_change, means[:, 3] - means[:, 1] ** 2))
+        below = np.empty((len(x), SOURCES + carried.shape[1] + 1))
+        below[:, VALUE], below[:, SLOPE], below[:, CURVATURE] = value, slope, curvature
+        below[:, SOURCES:-2], below[:, -2], below[:, -1] = means[:, 5:], tilt_change, 0.5 * slope * slope
+        return below
+
+    def ascend(self, law: Array, place: Indices | None) -> Ascent:
+        """Push the law of the walk up through the layer. `place` orders the panels, as `adapt` returned it."""
+        if place is not None and len(self._blocks) > 1:
+            spread = np.zeros((sum(len(block.kernel.x) for block in self._blocks) // ORDER, ORDER))
+            spread[place] = law.reshape(-1, ORDER)
+            law = spread.ravel()
+        size = self._carried.shape[2]
+        above, covariance = np.zeros(self._size), np.zeros((size, size))
+        gradient = skew = slope_variance = 0.0
+        for block in self._blocks:
+            kernel, rows = block.kernel, len(block.kernel.x)
+            own, law = law[:rows], law[rows:]
+            pushed = kernel.push(own)
+            above += np.bincount(self._stored[kernel.panel].ravel(), kernel.gather(pushed).ravel(), self._size)
+            covariance += (block.sampled.T * pushed) @ block.sampled - (block.means.T * own) @ block.means
+            gradient += own @ block.tilt_change
+            slope_variance += own @ block.slope_variance
+            if not self._tilt and place is not None:
+                skew += own @ kernel.central_moment(block.means[:, 0], 3)
+        curvature = (covariance[0, 0] - 2 * gradient) / self._tilt if self._tilt else skew / 3
+        return Ascent(above, covariance, gradient, curvature, slope_variance)

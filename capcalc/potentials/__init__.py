@@ -1,0 +1,1 @@
+"""Potentials u(h), and the terminal functions that they give the recursion."""

@@ -1,0 +1,111 @@
+"""What the recursion needs to know about a potential."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from capcalc.arrays import Array, Indices
+from capcalc.errors import UnreachableError
+from capcalc.potentials.terminal import Terminal, TopColumns
+from capcalc.quadrature.panels import Symmetry
+from capcalc.quadrature.resolution import Resolution
+
+FARTHEST = 1e4  # no projection is followed beyond this
+_HALF = np.concatenate((np.arange(0.01, 10, 0.04), np.geomspace(10, FARTHEST, 200)))
+SURVEY: Array = np.concatenate((-_HALF[::-1], _HALF))
+_STARTS = np.array([-1, -0.6, -0.3, -0.1, 0, 0.1, 0.3, 0.6, 1])[:, None]
+
+
+class Arcs(NamedTuple):
+    """Stretches of the pieces on which u(y) − y²/2c is concave."""
+
+    piece: Indices
+    lower: Array
+    upper: Array
+
+
+class Potential(ABC):
+    """A function u that is smooth on each of the sorted pieces [lower, upper], and −∞ off them."""
+
+    lower: Array
+    upper: Array
+    symmetry = Symmetry()
+    rarity = 1.0  # the chance that u(Z) is not at its plateau: a small one must be resolved relatively
+    concave = False
+
+    @abstractmethod
+    def on_piece(self, y: Array, piece: Indices) -> tuple[Array, Array, Array]:
+        """u and two derivatives, continued to the ends of the given pieces."""
+
+    @abstractmethod
+    def smoothed(self, variance: float, resolution: Resolution) -> Terminal:
+        """T[variance, 1] u."""
+
+    @abstractmethod
+    def arcs(self, c: float) -> Arcs: ...
+
+    @abstractmethod
+    def maximiser(self, x: Array, c: float, arcs: Arcs, arc: Indices) -> Array:
+        """The y on each point's arc that maximises u(y) − (y − x)²/2c."""
+
+    @abstractmethod
+    def features(self) -> tuple[Array, Array]:
+        """Where u varies quickly inside its pieces, and how wide a panel may be there."""
+
+    @property
+    def hard(self) -> bool:
+        return False
+
+    def __call__(self, y: Array) -> Array:
+        piece = self.piece_at(y)
+        inside = (self.lower[piece] <= y) & (y <= self.upper[piece])
+        return np.where(inside, self.on_piece(np.clip(y, self.lower[piece], self.upper[piece]), piece)[0], -np.inf)
+
+    def piece_at(self, y: Array) -> Indices:
+        return np.minimum(self.upper.searchsorted(y), len(self.upper) - 1)
+
+    @cached_property
+    def joints(self) -> Array:
+        ends = np.union1d(self.lower, self.upper)
+        return ends[np.isfinite(ends)]
+
+    @cached_property
+    def steps(self) -> tuple[Array, Array]:
+        """The jumps of u and of u′ from each piece to the next."""
+        before = np.arange(len(self.lower) - 1)
+        left, right = self.on_piece(self.upper[:-1], before), self.on_piece(self.lower[1:], before + 1)
+        return right[0] - left[0], right[1] - left[1]
+
+    @cached_property
+    def survey(self) -> tuple[Array, Array]:
+        """Samples of u over the whole line."""
+        return SURVEY, self(SURVEY)
+
+    def drift(self, freedom: float, reach: float) -> tuple[float, float]:
+        """How far left and right the tilt can carry a walk from within `reach` of 0. `freedom` is c + ∫μ, or ∫γ."""
+        y, value = self.survey
+        x = reach * _STARTS
+        best = (value - (y - x) ** 2 / (2 * freedom)).argmax(axis=1)
+        if best[0] == 0 or best[-1] == len(y) - 1:
+            raise UnreachableError("the potential outgrows the Gaussian weight on this path")
+        moved = y[best] - x[:, 0]
+        return min(moved[:5].min(), 0.0), max(moved[4:].max(), 0.0)
+
+    def unsmoothed(self, variance: float, tilt: float, resolution: Resolution) -> Terminal:
+        """u itself, meshed for a transform of this variance and tilt. It serves when the top overlap is 1."""
+        if self.hard:
+            raise UnreachableError("a hard constraint has no weight at overlap 1")
+        centres, widths = self.features()
+        rough = self.upper[:-1]
+        # Beside a jump or cusp the integrand falls exponentially, at the rate m |Δu′| or √(2 m |Δu| / s).
+        jump, bend = np.abs(self.steps)
+        rate = tilt * bend + np.sqrt(2 * tilt * jump / variance)
+        return Terminal(
+            lambda x: TopColumns.of(*self.on_piece(x, self.piece_at(x))),
+            np.concatenate((centres, rough)),
+            np.concatenate((widths, resolution.feature / (rate + 1))),
+            joints=rough,
+            rough=rough,
+        )

@@ -1,0 +1,90 @@
+"""The Hopf-Lax transform H_c(x) = sup over y of { H(y) − (y − x)²/2c }, with every joint located."""
+
+import numpy as np
+
+from capcalc.arrays import Array, Indices, differences
+from capcalc.potentials.base import Arcs, Potential
+from capcalc.potentials.terminal import Terminal, TopColumns
+
+_SLIVER = 1e-9  # the relative width of the panel that carries a kink's point mass
+
+
+def hopf_lax(potential: Potential, c: float) -> Terminal:
+    arcs, crossings = _winning_arcs(potential, c)
+    begin, end = np.append(-np.inf, crossings), np.append(crossings, np.inf)
+    # An arc's maximiser stays at one of its ends until x passes that end's foot.
+    feet = [_foot(potential, c, ends, arcs.piece) for ends in (arcs.lower, arcs.upper)]
+    released = [foot[(begin < foot) & (foot < end)] for foot in feet]
+
+    before = np.arange(len(crossings))
+    left, right = ((_best(potential, c, arcs, crossings, arc)[0] - crossings) / c for arc in (before, before + 1))
+    # Where two branches cross and the crossing moves with c, the second derivative in c has a point mass.
+    mass = (left + right) ** 2 * (right - left) / 4
+    moving = mass > 1e-12 * np.maximum(np.abs(left), np.abs(right)) ** 3
+    kinks, mass = crossings[moving], mass[moving]
+    sliver = _SLIVER * np.maximum(np.abs(kinks), 1)
+
+    def columns(x: Array) -> TopColumns:
+        arc = crossings.searchsorted(x)
+        y, value, slope, curvature = _best(potential, c, arcs, x, arc)
+        pinned = (y <= arcs.lower[arc]) | (y >= arcs.upper[arc])
+        found = TopColumns.of(
+            value,
+            np.where(pinned, (y - x) / c, slope),
+            np.where(pinned, -1 / c, curvature / np.maximum(1 - c * curvature, 1e-6)),
+        )
+        if len(kinks):
+            last = np.maximum(kinks.searchsorted(x) - 1, 0)
+            within = (kinks[last] < x) & (x < kinks[last] + sliver[last])
+            found.source_change[within] += (mass / sliver)[last[within]]
+        return found
+
+    centres, widths = potential.features()
+    joints = np.concatenate((crossings, *released))
+    centres = _foot(potential, c, centres, potential.piece_at(centres))
+    return Terminal(columns, centres, widths, np.concatenate((joints, kinks + sliver)))
+
+
+def _foot(potential: Potential, c: float, y: Array, piece: Indices) -> Array:
+    """The x for which y is a stationary point."""
+    return y - c * potential.on_piece(np.where(np.isfinite(y), y, 0), piece)[1]
+
+
+def _best(potential: Potential, c: float, arcs: Arcs, x: Array, arc: Indices) -> tuple[Array, Array, Array, Array]:
+    """The maximiser on each point's arc, the maximum, and two derivatives of H there."""
+    y = potential.maximiser(x, c, arcs, arc)
+    value, slope, curvature = potential.on_piece(y, arcs.piece[arc])
+    return y, value - (y - x) ** 2 / (2 * c), slope, curvature
+
+
+def _winning_arcs(potential: Potential, c: float) -> tuple[Arcs, Array]:
+    """The arcs that hold the maximiser for some x, and the x at which each hands over to the next."""
+    arcs = potential.arcs(c)
+    while True:
+        crossings = _crossings(potential, c, arcs)
+        wins = np.concatenate(([True], differences(crossings) > 0, [True]))[: len(arcs.piece)]
+        if wins.all():
+            return arcs, crossings
+        arcs = Arcs(arcs.piece[wins], arcs.lower[wins], arcs.upper[wins])
+
+
+def _crossings(potential: Potential, c: float, arcs: Arcs) -> Array:
+    """Where neighbouring arcs tie. The later one's lead grows with x, at the rate of their maximisers' distance."""
+    before = np.arange(len(arcs.piece) - 1)
+    x = _foot(potential, c, arcs.upper[:-1], arcs.piece[:-1]) + _foot(potential, c, arcs.lower[1:], arcs.piece[1:])
+    x /= 2
+    below, above = np.full(len(x), -np.inf), np.full(len(x), np.inf)
+    for _ in range(100):
+        (y_left, left, *_), (y_right, right, *_) = (_best(potential, c, arcs, x, arc) for arc in (before, before + 1))
+        lead, rate = right - left, (y_right - y_left) / c
+        settled = np.abs(lead) <= 1e-13 * (np.abs(left) + np.abs(right)) + 4e-16 * np.abs(x) * rate
+        settled |= above - below < 1e-15 * (1 + np.abs(x))
+        if settled.all():
+            break
+        below, above = np.where(lead < 0, x, below), np.where(lead > 0, x, above)
+        # Newton's step, held to the size that a curvature of 1/c allows, since the rate can be 0.
+        step = x - 2 * lead / (rate + np.sqrt(rate * rate + 2 * np.abs(lead) / c) + 1e-300)
+        overshot = ((step < below) | (step > above)).nonzero()[0]
+        step[overshot] = (below[overshot] + above[overshot]) / 2
+        x = np.where(settled, x, step)
+    return x

@@ -1,0 +1,107 @@
+"""Potentials made from a set: the hard wall, and the linear, quadratic and count penalties."""
+
+import math
+
+import numpy as np
+
+from capcalc.arrays import Array, Indices, ragged
+from capcalc.constraints.closed_set import ClosedSet
+from capcalc.errors import InputError
+from capcalc.gaussian import tails
+from capcalc.potentials.quadratic import PiecewiseQuadratic
+from capcalc.quadrature.panels import Symmetry
+
+PENALTIES = ("linear", "quadratic", "count")
+_RAREST = 1e-30
+_HORIZON = 14.0  # in standard deviations: what lies this much farther than what matters weighs under 1e-42
+
+
+def log_probability(closed: ClosedSet) -> float:
+    """log P(Z ∈ C)."""
+    outside = _log_mass(closed.gaps)
+    return math.log1p(-math.exp(outside)) if outside < -1 else _log_mass(list(closed.intervals))
+
+
+def _log_mass(intervals: list[tuple[float, float]]) -> float:
+    return float(np.logaddexp.reduce(tails.log_mass(*np.clip(intervals, -1e100, 1e100).T)))
+
+
+def _within_horizon(closed: ClosedSet) -> ClosedSet:
+    """The set without those of its ends that are too far out to matter."""
+    if closed.period:
+        return closed
+    ends = np.array(closed.intervals)
+    horizon = np.abs(ends).min() + 2 * _HORIZON
+    if horizon > 2 * _HORIZON + 11.5 or min(_log_mass(list(closed.intervals)), _log_mass(closed.gaps)) < math.log(_RAREST):
+        raise InputError(f"a projection falls inside the set, or outside it, with a chance below {_RAREST:g}", "set")
+    ends = ends[(ends[:, 1] > -horizon) & (ends[:, 0] < horizon)]
+    return ClosedSet.union(map(tuple, np.where(np.abs(ends) > horizon, np.copysign(np.inf, ends), ends).tolist()))
+
+
+class SetPotential(PiecewiseQuadratic):
+    """u = −β·loss, where the loss is d, d²/2 or 1 at distance d > 0 from the set. β = ∞ is the hard wall."""
+
+    def __init__(self, closed: ClosedSet, penalty: str = "linear", beta: float = math.inf) -> None:
+        closed = _within_horizon(closed)
+        self.beta, self.penalty = beta, penalty
+        pieces = [(lower, upper, 0.0, 0.0, 0.0, 0.0) for lower, upper in closed.intervals]
+        if not self.hard:
+            pieces += [piece for gap in closed.gaps for piece in self._gap_pieces(*gap)]
+        super().__init__(np.array(sorted(pieces)))
+        self._ends = np.array(closed.intervals)
+        self._gaps = np.array(closed.gaps)
+        self.symmetry = Symmetry(even=closed.is_even and not closed.period, period=closed.period)
+        self.rarity = -math.expm1(log_probability(closed))
+        self.concave = len(closed.intervals) == 1 and (self.hard or penalty != "count")
+
+    @property
+    def hard(self) -> bool:
+        return math.isinf(self.beta)
+
+    def _gap_pieces(self, lower: float, upper: float) -> list[tuple[float, float, float, float, float, float]]:
+        if self.penalty == "count":
+            return [(lower, upper, 0.0, -self.beta, 0.0, 0.0)]
+        slope, curvature = (self.beta, 0.0) if self.penalty == "linear" else (0.0, -self.beta)
+        middle = (lower + upper) / 2
+        halves = [(lower, middle, lower, 0.0, -slope, curvature), (middle, upper, upper, 0.0, slope, curvature)]
+        return [half for half in halves if half[0] < half[1]]
+
+    def distance(self, x: Array) -> Array:
+        gap = self._gaps[np.minimum(self._gaps[:, 1].searchsorted(x), len(self._gaps) - 1)]
+        return np.maximum(np.minimum(x - gap[:, 0], gap[:, 1] - x), 0)
+
+    def nearby_pieces(self, x: Array, sigma: float) -> tuple[Indices, Indices]:
+        if len(self.lower) <= 4:
+            return super().nearby_pieces(x, sigma)
+        # u ≤ 0, so no piece much farther than the nearest interval can compete with it.
+        window = np.hypot(self.distance(x), _HORIZON * sigma) * (1 + 1e-12)
+        first = self.upper.searchsorted(x - window)
+        return ragged(first, self.lower.searchsorted(x + window, side="right") - first)
+
+    def drift(self, freedom: float, reach: float) -> tuple[float, float]:
+        # A walk is carried at most to the far end of a gap that it can enter.
+        lower, upper = self._gaps[(self._gaps[:, 1] > -reach) & (self._gaps[:, 0] < reach)].T
+        right, left = (upper - np.maximum(lower, 0)), (lower - np.minimum(upper, 0))
+        return left[np.isfinite(left)].min(initial=0.0), right[np.isfinite(right)].max(initial=0.0)
+
+    def smoothed_features(self, variance: float) -> tuple[Array, Array]:
+        sigma = math.sqrt(variance)
+        lower, upper = self._gaps.T
+        walls = self._ends[np.isfinite(self._ends)]
+        inward = np.tile([-1.0, 1.0], (len(self._ends), 1))[np.isfinite(self._ends)]  # from a wall into its gap
+        bounded = np.isfinite(upper - lower)
+        middle, half = (lower[bounded] + upper[bounded]) / 2, (upper - lower)[bounded] / 2
+        # The potential follows the hard wall's parabola to this depth in a gap, and then turns.
+        depth = {"linear": self.beta * variance, "count": math.sqrt(2 * self.beta * variance), "quadratic": math.inf}
+        turn = depth[self.penalty]
+        if self.penalty == "quadratic":
+            half = half / (1 + 1 / (self.beta * variance))
+        ridges = (half < turn) | (self.penalty != "count")
+        centres = [walls, middle[ridges]]
+        widths = [np.full(len(walls), sigma), variance / np.maximum(2 * np.minimum(half, turn), sigma)[ridges]]
+        if sigma < turn < math.inf:
+            turns = walls + inward * turn
+            turns = turns[self.distance(turns) > 0.999 * turn]
+            centres.append(turns)
+            widths.append(np.full(len(turns), variance / turn if self.penalty == "count" else sigma))
+        return np.concatenate(centres), np.concatenate(widths)

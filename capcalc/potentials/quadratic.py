@@ -1,0 +1,91 @@
+"""Piecewise-quadratic potentials, whose last layer is a log-sum of Gaussian interval masses."""
+
+import math
+
+import numpy as np
+
+from capcalc.arrays import EMPTY, Array, Indices, ragged, run_starts
+from capcalc.errors import UnreachableError
+from capcalc.gaussian import tails
+from capcalc.potentials.base import Arcs, Potential
+from capcalc.potentials.terminal import Terminal, TopColumns
+from capcalc.quadrature.resolution import Resolution
+
+
+class PiecewiseQuadratic(Potential):
+    """u(y) = height + slope (y − origin) + curvature (y − origin)²/2 on each piece.
+
+    `pieces` has the rows (lower, upper, origin, height, slope, curvature). Only an unbounded piece may be convex.
+    """
+
+    def __init__(self, pieces: Array) -> None:
+        self.lower, self.upper, self.origin, self.height, self.slope, self.curvature = pieces.T.copy()
+
+    def on_piece(self, y: Array, piece: Indices) -> tuple[Array, Array, Array]:
+        offset, curvature = y - self.origin[piece], self.curvature[piece]
+        slope = self.slope[piece]
+        return self.height[piece] + offset * (slope + 0.5 * curvature * offset), slope + curvature * offset, curvature
+
+    def features(self) -> tuple[Array, Array]:
+        return EMPTY, EMPTY
+
+    def arcs(self, c: float) -> Arcs:
+        self._require_finite(c)
+        return Arcs(np.arange(len(self.lower)), self.lower, self.upper)
+
+    def maximiser(self, x: Array, c: float, arcs: Arcs, arc: Indices) -> Array:
+        _, slope, curvature = self.on_piece(x, arcs.piece[arc])
+        return np.minimum(np.maximum(x + c * slope / (1 - c * curvature), arcs.lower[arc]), arcs.upper[arc])
+
+    def _require_finite(self, variance: float) -> None:
+        if variance * self.curvature.max() >= 1:
+            raise UnreachableError("the potential outgrows the Gaussian weight on this path")
+
+    def nearby_pieces(self, x: Array, sigma: float) -> tuple[Indices, Indices]:
+        """Pairs of a point and a piece that may matter to it."""
+        return ragged(0, np.full(len(x), len(self.lower)))
+
+    def smoothed(self, variance: float, resolution: Resolution) -> Terminal:
+        self._require_finite(variance)
+        centres, widths = self.smoothed_features(variance)
+        return Terminal(lambda x: self._smooth(x, variance), centres, resolution.feature * widths)
+
+    def smoothed_features(self, variance: float) -> tuple[Array, Array]:
+        """Where the smoothed potential varies quickly, and over what length."""
+        before = np.arange(len(self.lower) - 1)
+        ends = self.upper[:-1]
+        left, right = ends - variance * self.on_piece(ends, before)[1], ends - variance * self.on_piece(ends, before + 1)[1]
+        sigma = math.sqrt(variance)
+        # A convex corner becomes a ridge, and a concave one opens into a parabola with a joint at each end.
+        ridge = left > right
+        centres = np.concatenate((np.where(ridge, (left + right) / 2, left), right[~ridge]))
+        widths = np.concatenate((variance / np.maximum(left - right, sigma), np.full((~ridge).sum(), sigma)))
+        return centres, widths
+
+    def _smooth(self, x: Array, variance: float) -> TopColumns:
+        row, piece = self.nearby_pieces(x, math.sqrt(variance))
+        starts, at = run_starts(row, len(x)), x[row]
+        lower, upper = self.lower[piece], self.upper[piece]
+        _, pull, curvature = self.on_piece(at, piece)
+        stiffness = 1 - variance * curvature
+        deviation = np.sqrt(variance / stiffness)
+        # Everything is measured from x, and from the integrand's highest point on the piece.
+        free = variance * pull / stiffness
+        left, right = lower - at, upper - at
+        peak = np.minimum(np.maximum(free, left), right)
+        part = tails.truncate((left - free) / deviation, (upper - lower) / deviation, (right - free) / deviation)
+        height = self.on_piece(np.minimum(np.maximum(at + free, lower), upper), piece)[0]
+        value = height - peak * peak / (2 * variance) - 0.5 * np.log1p(-variance * curvature) + part.log_scaled_mass
+        slope = (peak + deviation * part.mean) / variance
+        bend = (curvature - part.lost_variance / variance) / stiffness
+        if len(row) == len(x):
+            return TopColumns.of(value, slope, bend)
+        top = np.maximum.reduceat(value, starts)
+        share = np.exp(value - top[row])
+        # The largest term is left out of the sum, so that a value near 0 keeps its relative accuracy.
+        is_top = value == top[row]
+        rest = np.add.reduceat(np.where(is_top, 0, share), starts) + (np.add.reduceat(is_top, starts, dtype=float) - 1)
+        share /= 1 + rest[row]
+        mean = np.add.reduceat(share * slope, starts)
+        spread = np.add.reduceat(share * (bend + (slope - mean[row]) ** 2), starts)
+        return TopColumns.of(top + np.log1p(rest), mean, spread)

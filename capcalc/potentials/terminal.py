@@ -1,0 +1,28 @@
+"""The function from which the recursion starts."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from capcalc.arrays import EMPTY, Array
+
+
+class TopColumns(NamedTuple):
+    value: Array
+    slope: Array
+    curvature: Array
+    source: Array  # the derivative in the top parameter (c, or −q_n at unit weight), up to a constant
+    source_change: Array  # the derivative of `source` in that parameter
+
+    @classmethod
+    def of(cls, value: Array, slope: Array, curvature: Array) -> "TopColumns":
+        """The usual case, in which the source is U′²/2."""
+        square = slope * slope
+        return cls(value, slope, curvature, 0.5 * square, square * curvature)
+
+
+class Terminal(NamedTuple):
+    columns: Callable[[Array], TopColumns]  # at sorted points
+    centres: Array  # where the function has features,
+    widths: Array  # and how wide a panel may be there
+    joints: Array = EMPTY  # where it is not smooth, so that a panel must end
+    rough: Array = EMPTY  # the joints at which it jumps or has a cusp

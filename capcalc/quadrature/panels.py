@@ -1,0 +1,131 @@
+"""Piecewise polynomials on Gauss-Legendre panels, and meshes graded toward narrow features."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial import legendre
+
+from capcalc.arrays import EMPTY, Array, Indices, differences, ragged
+
+ORDER = 16
+_ROOTS, _ROOT_WEIGHTS = legendre.leggauss(ORDER)
+NODES: Array = (1 + _ROOTS) / 2  # on [0, 1]
+WEIGHTS: Array = _ROOT_WEIGHTS / 2
+_BARYCENTRIC = (-1.0) ** np.arange(ORDER) * np.sqrt((1 - _ROOTS**2) * _ROOT_WEIGHTS)
+_ONES = np.ones(ORDER)
+_TO_LEGENDRE = np.linalg.inv(legendre.legvander(_ROOTS, ORDER - 1))
+DERIVATIVE: Array = 2 * legendre.legvander(_ROOTS, ORDER - 2) @ legendre.legder(_TO_LEGENDRE)  # on [0, 1]
+_GROWTH = 1.2  # a panel is this much wider, per unit of distance from a feature
+
+
+def lagrange(local: Array) -> Array:
+    """The weights, on a last axis, that interpolate a panel's nodes at points of [0, 1]."""
+    terms = local[..., None] - NODES
+    terms += 1e-200  # a point on a node then takes that node's value
+    np.divide(_BARYCENTRIC, terms, out=terms)
+    terms /= (terms @ _ONES)[..., None]
+    return terms
+
+
+_DIAGNOSTICS = np.vstack([_TO_LEGENDRE[-2:], lagrange(np.array([0.0, 1.0]))]).T
+
+
+def nodes_of(left: Array, width: Array) -> Array:
+    return left[:, None] + width[:, None] * NODES
+
+
+def truncation(values: Array) -> tuple[Array, Array, Array]:
+    """Each panel's interpolation error, judged by its last Legendre coefficients, and its limits at both ends."""
+    found = values @ _DIAGNOSTICS
+    return np.abs(found[:, 0]) + np.abs(found[:, 1]), found[:, 2], found[:, 3]
+
+
+def interpolate(edges: Array, values: Array, x: Array) -> Array:
+    panel = np.clip(edges.searchsorted(x) - 1, 0, len(values) - 1)
+    local = (x - edges[panel]) / (edges[panel + 1] - edges[panel])
+    return np.einsum("pk,pk->p", lagrange(local), values[panel])
+
+
+def subdivide(left: Array, width: Array, parts: Indices) -> tuple[Indices, Array, Array]:
+    """Cut each interval into equal parts. Return each part's owner, left end and width."""
+    owner, place = ragged(0, parts)
+    width = (width / parts)[owner]
+    return owner, left[owner] + place * width, width
+
+
+def graded_edges(lower: float, upper: float, centres: Array, widths: Array) -> Array:
+    """Panels over [lower, upper] that are about `widths` wide at `centres`, and grow geometrically between them."""
+    points = np.concatenate(([lower, upper], centres))
+    sizes = np.concatenate(([upper - lower] * 2, widths))
+    inside = np.minimum(np.maximum(points, lower), upper)
+    order = inside.argsort()
+    sizes = (sizes + _GROWTH * np.abs(points - inside))[order]
+    points = inside[order]
+    slope = _GROWTH * points
+    sizes = np.minimum(
+        np.minimum.accumulate(sizes - slope) + slope, np.minimum.accumulate((sizes + slope)[::-1])[::-1] - slope
+    )
+    np.maximum(sizes, 1e-4 * widths.min(initial=upper - lower), out=sizes)  # the sums above can round to zero
+    # Between two points the size is a tent. Count panels as ∫ dx/size, and invert that at whole numbers.
+    peak = 0.5 * (sizes[:-1] + sizes[1:] + differences(slope))
+    rise, fall = np.log(peak / sizes[:-1]), np.log(peak / sizes[1:])
+    count = (rise + fall).cumsum()
+    panels = max(math.ceil(count[-1] / _GROWTH), 1)
+    marks = np.arange(1, panels) * (count[-1] / panels)
+    tent = count.searchsorted(marks)
+    to_end = count[tent] - marks
+    falling = points[tent + 1] - sizes[tent + 1] * np.expm1(to_end) / _GROWTH
+    rising = points[tent] + sizes[tent] * np.expm1((rise + fall)[tent] - to_end) / _GROWTH
+    return np.concatenate(([lower], np.where(to_end < fall[tent], falling, rising), [upper]))
+
+
+class Symmetry(NamedTuple):
+    """An even function is stored on x ≥ 0, and a periodic one on [0, period]."""
+
+    even: bool = False
+    period: float | None = None
+
+    def domain(self, lower: float, upper: float) -> tuple[float, float]:
+        if self.period:
+            return 0.0, self.period
+        return (0.0, max(-lower, upper)) if self.even else (lower, upper)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A function and two derivatives at the nodes of each panel. At `rough` points it may jump or have a cusp."""
+
+    edges: Array
+    value: Array
+    slope: Array
+    curvature: Array
+    rough: Array
+
+    @classmethod
+    def smooth(cls, edges: Array, value: Array, slope: Array, curvature: Array) -> "Table":
+        return cls(edges, value, slope, curvature, EMPTY)
+
+    @property
+    def nodes(self) -> Array:
+        return nodes_of(self.edges[:-1], differences(self.edges))
+
+    def unfolded(self, symmetry: Symmetry, reach: float) -> tuple["Table", Indices]:
+        """The whole function (a periodic one to within `reach` of its stored period), and each node's stored index."""
+        index = np.arange(self.value.size).reshape(self.value.shape)
+        edges, slope, rough = self.edges, self.slope, self.rough
+        if symmetry.even:
+            index = np.concatenate((index[::-1, ::-1], index))
+            edges = np.concatenate((-edges[:0:-1], edges))
+            slope = np.concatenate((-slope[::-1, ::-1], slope))
+            rough = np.concatenate((-rough[::-1], rough))
+        elif symmetry.period:
+            copies = math.ceil(reach / symmetry.period) + 1
+            shifts = symmetry.period * np.arange(-copies, copies + 1)[:, None]
+            index = np.tile(index, (len(shifts), 1))
+            edges = np.append(shifts + edges[:-1], shifts[-1] + edges[-1])
+            slope, rough = slope.ravel()[index], (shifts + rough).ravel()
+        else:
+            return self, index
+        return Table(edges, self.value.ravel()[index], slope, self.curvature.ravel()[index], rough), index

@@ -1,0 +1,32 @@
+"""How finely the transform is computed."""
+
+import math
+from typing import NamedTuple
+
+
+class Resolution(NamedTuple):
+    span: float  # the width of a quadrature cell, in standard deviations of the kernel
+    cutoff: float  # kernel weights below exp(−cutoff) of the peak are dropped
+    feature: float  # the width of a panel, in standard deviations of the smoothing that made its feature
+    truncation: float  # the interpolation error allowed, relative to the value; Gauss nodes roughly square it
+    noise: float  # the relative error to expect in a value
+    widest: float = math.inf  # a cap on panel widths, for when the law of the walk must be resolved too
+
+    @property
+    def reach(self) -> float:
+        """The cutoff in standard deviations."""
+        return math.sqrt(2 * self.cutoff)
+
+    def for_rare_events(self, probability: float) -> "Resolution":
+        """Reach far enough to keep relative accuracy in an event of this probability."""
+        return self._replace(cutoff=self.cutoff - math.log(probability))
+
+
+STANDARD = Resolution(span=7.0, cutoff=25.0, feature=4.0, truncation=3e-7, noise=1e-11)
+FINE = Resolution(span=6.0, cutoff=30.0, feature=3.2, truncation=1e-8, noise=2e-13)
+FINEST = Resolution(span=4.5, cutoff=36.0, feature=2.2, truncation=1e-10, noise=2e-14)
+
+
+def resolutions_for(tolerance: float) -> tuple[Resolution, Resolution]:
+    """The resolution to search at, and the finer one at which the winning path is evaluated again."""
+    return (STANDARD, FINE) if tolerance >= 1e-7 else (FINE, FINEST)

@@ -1,0 +1,1 @@
+"""From one case to a table: options, sweeps, batch files, workers and writers."""
