@@ -14,7 +14,7 @@ from capcalc.parisi.expansion import Expansion
 from capcalc.parisi.layer import CURVATURE, SLOPE, SOURCES, VALUE, Layer, Tolerance, adapt, ridges
 from capcalc.parisi.path import Path
 from capcalc.potentials.terminal import Terminal
-from capcalc.quadrature.panels import DERIVATIVE, ORDER, Symmetry, Table, graded_edges, subdivide
+from capcalc.quadrature.panels import DERIVATIVE, ORDER, Symmetry, Table, graded_edges, subdivide, with_joints
 from capcalc.quadrature.resolution import Resolution
 
 
@@ -100,7 +100,7 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
         )
         edges = graded_edges(lower, upper, centres, widths)
         if columns_at is None:
-            edges = _with_joints(edges, terminal.joints)
+            edges = with_joints(edges, terminal.joints)
         if math.isfinite(resolution.widest):
             parts = np.ceil(differences(edges) / resolution.widest).astype(np.intp)
             edges = np.append(subdivide(edges[:-1], differences(edges), parts)[1], upper)
@@ -133,8 +133,3 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
 def _table(level: _Level, rough: Array | None = None) -> Table:
     value, slope, curvature = (np.ascontiguousarray(level.columns[:, :, column]) for column in (VALUE, SLOPE, CURVATURE))
     return Table(level.edges, value, slope, curvature, np.empty(0) if rough is None else rough)
-
-
-def _with_joints(edges: Array, joints: Array) -> Array:
-    edges = np.sort(np.concatenate((edges, joints[(edges[0] < joints) & (joints < edges[-1])])))
-    return edges[np.append(True, differences(edges) > 1e-14 * np.abs(edges[1:]))]

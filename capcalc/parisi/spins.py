@@ -13,6 +13,7 @@ from capcalc.parisi.chart import Chart
 from capcalc.parisi.expansion import Expansion
 from capcalc.parisi.path import Path
 from capcalc.parisi.recursion import Walk, run
+from capcalc.potentials.expression import log_cosh
 from capcalc.potentials.terminal import Terminal, TopColumns
 from capcalc.quadrature.panels import Symmetry
 from capcalc.quadrature.resolution import Resolution
@@ -108,10 +109,8 @@ def _log_cosh(resolution: Resolution) -> Terminal:
     def columns(x: Array) -> TopColumns:
         decay = np.exp(-2 * np.abs(x))
         slope, sech_squared = np.tanh(x), 4 * decay / (1 + decay) ** 2
-        small = np.log1p(2 * np.sinh(np.minimum(np.abs(x), 1) / 2) ** 2)
-        value = np.where(np.abs(x) < 1, small, np.abs(x) + np.log1p(decay) - math.log(2))
         # The source (U′² − 1)/2 gives 1 − q_n with relative accuracy.
-        return TopColumns(value, slope, sech_squared, -0.5 * sech_squared, slope * slope * sech_squared)
+        return TopColumns(log_cosh(x), slope, sech_squared, -0.5 * sech_squared, slope * slope * sech_squared)
 
     return Terminal(columns, np.array([0.0, 4.0, 9.0]), resolution.feature * np.array([0.25, 0.9, 2.0]))
 

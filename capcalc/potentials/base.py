@@ -88,7 +88,7 @@ class Potential(ABC):
         y, value = self.survey
         x = reach * _STARTS
         best = (value - (y - x) ** 2 / (2 * freedom)).argmax(axis=1)
-        if best[0] == 0 or best[-1] == len(y) - 1:
+        if (best[0] == 0 and value[0] > value[1]) or (best[-1] == len(y) - 1 and value[-1] > value[-2]):
             raise UnreachableError("the potential outgrows the Gaussian weight on this path")
         moved = y[best] - x[:, 0]
         return min(moved[:5].min(), 0.0), max(moved[4:].max(), 0.0)

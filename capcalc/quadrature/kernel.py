@@ -163,6 +163,10 @@ class Kernel:
         """Move a law on y to the nodes of `self.panel`: the adjoint of `sample`."""
         return (law.reshape(-1, 1, ORDER) @ self._interpolation)[:, 0]
 
+    def mean(self) -> Array:
+        """K U."""
+        return self._average(self.source.reshape(-1, ORDER)[self._cell])
+
     def transform(self, mean: Array, precise: bool) -> tuple[Array, Array]:
         """T[s,m] U and its derivative in m, given the mean K U.
 

@@ -81,6 +81,11 @@ def graded_edges(lower: float, upper: float, centres: Array, widths: Array) -> A
     return np.concatenate(([lower], np.where(to_end < fall[tent], falling, rising), [upper]))
 
 
+def with_joints(edges: Array, joints: Array) -> Array:
+    edges = np.sort(np.concatenate((edges, joints[(edges[0] < joints) & (joints < edges[-1])])))
+    return edges[np.append(True, differences(edges) > 1e-14 * np.abs(edges[1:]))]
+
+
 class Symmetry(NamedTuple):
     """An even function is stored on x ≥ 0, and a periodic one on [0, period]."""
 

@@ -1,0 +1,74 @@
+"""The properties of a potential that decide whether a theorem covers it, and where it is highest."""
+
+import math
+
+import numpy as np
+
+from capcalc.arrays import Array, differences
+from capcalc.potentials.base import Potential
+from capcalc.quadrature.rules import switch_points
+
+
+def _size(potential: Potential) -> float:
+    y, value = potential.survey
+    return float(np.abs(value[np.abs(y) < 10]).max())
+
+
+def _outer_and_inner(y: Array, sizes: Array) -> tuple[float, float]:
+    outer = np.abs(y) > 0.25 * np.abs(y).max()
+    return float(sizes[outer].max()), float(sizes[~outer].max())
+
+
+def is_continuous(potential: Potential) -> bool:
+    return bool((np.abs(potential.steps[0]) <= 1e-5 * _size(potential)).all())
+
+
+def is_bounded(potential: Potential) -> bool:
+    y, value = potential.survey
+    outer, inner = _outer_and_inner(y, np.abs(value))
+    return outer <= 1.01 * inner
+
+
+def lipschitz_bound(potential: Potential) -> float:
+    """The largest slope, or ∞ if u jumps, has a cusp of infinite slope, or steepens without end."""
+    if not is_continuous(potential):
+        return math.inf
+    y, value = potential.survey
+    slopes = np.abs(differences(value) / differences(y))
+    outer, inner = _outer_and_inner(y[1:], slopes)
+    beside = [np.abs(potential.on_piece(x, potential.piece_at(x))[1]) for x in (np.add.outer([-step, step], potential.upper[:-1]).ravel() for step in (1e-9, 1e-5))]
+    steepening = outer > 1.01 * inner or (beside[0] > 2 * beside[1] + 1e-3 * inner).any()
+    return math.inf if steepening else float(slopes.max())
+
+
+def has_exponential_moment(potential: Potential) -> bool:
+    """Whether E exp u(Z) is finite."""
+    y, value = potential.survey
+    exponent = value - y * y / 2
+    return bool(max(exponent[0], exponent[-1]) < exponent.max() - 30)
+
+
+def summit(potential: Potential, depth: float) -> tuple[float, list[tuple[float, float]]] | None:
+    """The supremum of u and the intervals on which u is within `depth` of it; None if u rises without end."""
+    y, value = potential.survey
+    if max(value[0] - value[10], value[-1] - value[-11]) > depth and max(value[0], value[-1]) >= value.max():
+        return None
+    # The survey can miss a narrow peak, so the ends of the pieces are added, and each local maximum is climbed.
+    y = y[(potential.lower[0] < y) & (y < potential.upper[-1])]
+    y = np.unique(np.concatenate((y, np.add.outer(potential.upper[:-1], [-1e-13, 1e-13]).ravel(), potential.features()[0])))
+    heights = potential(y)
+    peaks = ((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:])).nonzero()[0]
+    left, right = y[peaks], y[peaks + 2]
+    for _ in range(14):
+        points = np.linspace(left, right, 17, axis=1)
+        best = np.clip(potential(points.ravel()).reshape(points.shape).argmax(axis=1), 1, 15)
+        left, right = (points[np.arange(len(best)), best + side] for side in (-1, 1))
+    y = np.unique(np.concatenate((y, (left + right) / 2)))
+    top = max(float(potential(y).max()), float(value.max()))
+
+    def is_high(x: Array) -> Array:
+        return 1.0 * (potential(x.ravel()).reshape(x.shape) >= top - depth)
+
+    ends = switch_points(lambda _, x: is_high(x), y)[1].tolist()
+    ends = [-math.inf] * int(is_high(y[:1])[0]) + ends + [math.inf] * int(is_high(y[-1:])[0])
+    return top, [(lower, upper) for lower, upper in zip(ends[::2], ends[1::2], strict=True) if lower < upper]
