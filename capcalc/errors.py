@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -24,16 +25,23 @@ class InputError(CapcalcError, ValueError):
         self.option = option
 
 
+class UsageError(InputError):
+    """The options do not go together, whatever their values."""
+
+
 class ComputationError(CapcalcError):
     """The input is valid, but no number can be given for it."""
 
 
 class ResultError(ComputationError):
-    """A number was found, but it missed its tolerance or failed a check. It is attached as `result`."""
+    """A number was found, but it missed its tolerance or failed a check. It is attached as `result`.
 
-    def __init__(self, result: Result) -> None:
-        super().__init__(result)
-        self.result = result
+    `rows` holds the whole answer, which for some commands has other rows too.
+    """
+
+    def __init__(self, result: Result, rows: Sequence[Result] | None = None) -> None:
+        super().__init__(result, rows)
+        self.result, self.rows = result, rows or (result,)
 
     def __str__(self) -> str:
         return str(self.result.message)

@@ -72,3 +72,8 @@ def choice(value: object, name: str, choices: Iterable[str]) -> str:
     guess = nearest(word, choices)
     hint = f"did you mean {guess}? " if guess else ""
     raise InputError(f"unknown {name} {quoted(value)}: {hint}choose from {', '.join(choices)}", name)
+
+
+def printable(text: str) -> str:
+    """Text on one line, with no control characters that a terminal would obey."""
+    return "".join(each if each.isprintable() else " " if each.isspace() else "\ufffd" for each in text)

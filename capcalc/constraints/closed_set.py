@@ -60,8 +60,20 @@ class ClosedSet:
     def is_even(self) -> bool:
         return self.intervals == tuple((-upper, -lower) for lower, upper in reversed(self.intervals))
 
+    def scaled(self, factor: float) -> "ClosedSet":
+        if self.period:
+            return square_wave(self.period * factor / 2)
+        return ClosedSet(tuple((lower * factor, upper * factor) for lower, upper in self.intervals))
+
     def __str__(self) -> str:
         return " U ".join(
             f"{'(' if math.isinf(lower) else '['}{lower!r},{upper!r}{')' if math.isinf(upper) else ']'}"
             for lower, upper in self.intervals
         )
+
+
+def square_wave(delta: float) -> ClosedSet:
+    # Work is done on one period; intervals over 14 standard deviations from it weigh less than 1e-43.
+    periods = math.ceil(7 / delta) + 2
+    intervals = tuple(((2 * j + 1) * delta, (2 * j + 2) * delta) for j in range(-periods, periods + 1))
+    return ClosedSet(intervals, period=2 * delta)

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from capcalc.constraints.closed_set import ClosedSet
+from capcalc.constraints.closed_set import ClosedSet, square_wave
 from capcalc.constraints.literal import from_pairs, parse_literal
-from capcalc.errors import InputError
+from capcalc.errors import InputError, UsageError
 from capcalc.spelling import choice, number_within
 
 SetLike = str | Iterable[tuple[float, float]]
@@ -26,13 +26,6 @@ def wedge(width: float) -> ClosedSet:
 
 def slab(width: float) -> ClosedSet:
     return ClosedSet.union([(-width, width)])
-
-
-def square_wave(delta: float) -> ClosedSet:
-    # Work is done on one period; intervals over 14 standard deviations from it weigh less than 1e-43.
-    periods = math.ceil(7 / delta) + 2
-    intervals = tuple(((2 * j + 1) * delta, (2 * j + 2) * delta) for j in range(-periods, periods + 1))
-    return ClosedSet(intervals, period=2 * delta)
 
 
 class Family(NamedTuple):
@@ -83,7 +76,7 @@ def constraint(
         if value is not None and (name is None or parameter != FAMILIES[name].parameter):
             users = ", ".join(other for other, family in FAMILIES.items() if family.parameter == parameter)
             subject = f"the set {name}" if name else "a literal set"
-            raise InputError(f"{subject} does not use {parameter}: drop it, or choose a set that does ({users})", parameter)
+            raise UsageError(f"{subject} does not use {parameter}: drop it, or choose a set that does ({users})", parameter)
     if name is None:
         closed = parse_literal(chosen) if isinstance(chosen, str) else from_pairs(chosen)
         return Constraint(closed, {"set": str(closed), **given})

@@ -100,7 +100,7 @@ class Scan:
             residual[-1] = 0
         blur = self.distance * 30 * fine.resolution.noise * np.maximum(magnitude[:count], magnitude[nearest])
         self._blur = blur + 1e-3 * fine.noise / np.maximum(np.append(path.tilts[1:], 1)[:count], 1)
-        noise = self._blur + self.distance * residual[nearest]
+        self._noise = noise = self._blur + self.distance * residual[nearest]
         self.failing: Mask = ~self.real & (self.derivative < -noise)
         self.clear: Mask = ~self.real & (self.derivative > noise)
 
@@ -111,6 +111,18 @@ class Scan:
     @property
     def passed(self) -> bool:
         return not (self.failing.any() or self.unstable.any())
+
+    @property
+    def violation(self) -> float:
+        """Positive exactly where the test fails, and continuous in the problem's parameters."""
+        probes = ~self.real & (self.distance > 0)
+        # Over the squared distance, G tends to a quarter of the replicon at a level, in these units.
+        unit = np.abs(self._fine.cost.force_rate[: len(probes)]) / self._fine.divisor * self.distance**2 / 4
+        return float(max(self.local_violation, (-(self.derivative + self._noise)[probes] / unit[probes]).max(initial=-1)))
+
+    @property
+    def local_violation(self) -> float:
+        return float(self.replicon[self.real].max(initial=-1))
 
     def closer_places(self, exact: bool = False) -> list[Array] | None:
         """More probes, where G may be negative between the present ones. If `exact`, at each of its local minima."""

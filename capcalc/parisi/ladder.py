@@ -105,7 +105,7 @@ class _Climb:
         found = []
         for point in points:
             try:
-                found += [self.problem.evaluate(point, self.resolution)] if self.goal.has_room(point.steps) else []
+                found += [self.problem.evaluate(self.problem.fitted(point), self.resolution)] if self.goal.has_room(point.steps) else []
             except UnreachableError:
                 continue
         return found

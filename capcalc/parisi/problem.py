@@ -1,7 +1,7 @@
 """A variational problem: a spin cost and a channel, and how the two combine."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from capcalc.parisi.spins import COSTS, Cost
 from capcalc.potentials.base import Potential
 from capcalc.potentials.envelope import hopf_lax
 from capcalc.potentials.terminal import Terminal
+from capcalc.quadrature.panels import Symmetry
 from capcalc.quadrature.resolution import Resolution
 
 _LEAST_SCALE = 0.03  # A can be 0 at finite temperature, and is then no measure of the accuracy needed
@@ -28,6 +29,11 @@ class Mark(NamedTuple):
     probability: float
     potential: Potential
     start: Start = ORIGIN
+
+
+def single(potential: Potential) -> tuple[Mark, ...]:
+    """The marks of a channel that is not random."""
+    return (Mark(1.0, potential),)
 
 
 class ExhaustedError(ComputationError):
@@ -91,18 +97,34 @@ class Problem:
             self._envelopes[key] = hopf_lax(potential, path.tail)
         return self._envelopes[key]
 
-    def channel(self, path: Path, resolution: Resolution, scale: float) -> list[Outcome]:
-        """The recursion of each mark."""
+    def channel(self, path: Path, resolution: Resolution, scale: float, folded: bool = True) -> list[Outcome]:
+        """The recursion of each mark. If `folded`, an even or periodic one is run on half the line or one period."""
         freedom = path.tail + float(path.tilts @ path.variances)
         outcomes = []
         for probability, potential, start in self.marks:
             own = resolution.for_rare_events(potential.rarity)
             drift = potential.drift(freedom, own.reach)
-            symmetry = potential.symmetry if start.time == 0 else potential.symmetry._replace(even=False)
+            symmetry = potential.symmetry if folded and start is ORIGIN else Symmetry()
             walk = Walk(self.terminal(potential, path, own), symmetry, drift, start)
             outcomes.append(run(walk, path, own, scale * min(1 / (probability * len(self.marks)), 1e4)))
             self.budget.spend(outcomes[-1].work, path.steps + 1)
         return outcomes
+
+    def phi(self, path: Path, resolution: Resolution, scale: float) -> float:
+        """Φ, or f, alone."""
+        outcomes = self.channel(path, resolution, scale)
+        return float(sum(mark.probability * each.expansion.value for mark, each in zip(self.marks, outcomes, strict=True)))
+
+    def value_at(self, other: "Iterate") -> float:
+        """This problem's value on the path of a nearby problem."""
+        return self.evaluate(self.fitted(other.point), other.resolution).value
+
+    def fitted(self, point: Path) -> Path:
+        """A nearby problem's point, stretched to begin at this one's start time."""
+        if self.spins == "ising" or not self.cold:
+            return point
+        stretch = (1 - self.start_time) / point.lengths.sum()
+        return replace(point, lengths=point.lengths * stretch)
 
     def evaluate(self, point: Path, resolution: Resolution) -> "Iterate":
         """Raise UnreachableError where the objective is infinite, or beyond the arithmetic."""
@@ -122,7 +144,7 @@ class Iterate:
         problem.budget.spend(self.cost.work, (point.steps + 1) * (self.cost.work > 0))
         self.path = path = self.cost.path
         spin_side = problem.offset + self.cost.value
-        scale = max(abs(spin_side), 0 if path.cold else _LEAST_SCALE) / (problem.alpha or problem.load)
+        self.scale = scale = max(abs(spin_side), 0 if path.cold else _LEAST_SCALE) / (problem.alpha or problem.load)
         self.outcomes = problem.channel(path, resolution, scale)
         self.channel = Expansion.of_area(path, 0.0)
         for mark, outcome in zip(problem.marks, self.outcomes, strict=True):

@@ -183,7 +183,7 @@ class IsingCost(Cost):
         return Chart(self.point, of_fields=True)
 
     @cached_property
-    def _responses(self) -> tuple[Array, Array]:
+    def responses(self) -> tuple[Array, Array]:
         """The derivatives of the raw overlap parameters, and of A's gradient in them, in the raw (a, γ)."""
         point, field, n = self.point, self._field, self.point.steps
         levels = np.arange(len(point.weights))
@@ -216,14 +216,14 @@ class IsingCost(Cost):
 
     def pull_back(self, gradient: Array, hessian: Array) -> tuple[Array, Array]:
         """Newton's model is made in the overlaps' own chart, which needs no third derivative of f."""
-        jacobian, change = self._responses
+        jacobian, change = self.responses
         moves = jacobian @ self.chart.jacobian
         hessian = hessian + np.diag(gradient * Chart(self.path).bend)
         model = moves.T @ (change @ self.chart.jacobian + hessian @ moves)
         return gradient @ moves, (model + model.T) / 2
 
     def tilt_hessian(self) -> Array:
-        jacobian, change = self._responses
+        jacobian, change = self.responses
         cut = self.point.steps + 1
         free = slice(0, cut - self._frozen)
         rows = np.abs(jacobian[free, free]).max(axis=1)[:, None]
@@ -233,3 +233,20 @@ class IsingCost(Cost):
 
 
 COSTS: dict[str, type[Cost]] = {"ising": IsingCost, "spherical": SphericalCost}
+
+
+def ising_cost_of(path: Path, resolution: Resolution) -> IsingCost:
+    """The cost of given overlaps at finite temperature, by Newton's method on ρ(a) = q."""
+    cost, cut = IsingCost(IsingCost.near(path), resolution), path.steps + 1
+    moving = path.times > 0
+    for _ in range(80):
+        miss = (path.logits - cost.path.logits)[moving]
+        if np.abs(miss).max(initial=0) < 1e-9:
+            return cost
+        jacobian = (cost.responses[0] @ cost.chart.jacobian)[:cut, :cut][moving][:, moving]
+        step = np.zeros(2 * cut - 1)
+        step[:cut][moving] = np.linalg.lstsq(jacobian / (cost.path.times * cost.path.remaining + 1e-300)[moving, None], np.clip(miss, -5, 5))[0]
+        lowest = np.maximum(cost.chart.lowest, -1.0)
+        lowest[0] = max(0.9 * cost.chart.floor, -1.0) or -1.0
+        cost = IsingCost(cost.chart.moved(step / max((step / lowest).max(), np.abs(step).max(), 1)), resolution)
+    raise UnreachableError("no field path gives these overlaps: they lie too close to 1 for this gamma")

@@ -56,9 +56,10 @@ _COMPARISONS = {
 class Expression:
     """A formula or a Python callable, as a function of named arrays. `uses` holds the names that it depends on."""
 
-    def __init__(self, formula: Formula, option: str, variables: Sequence[str]) -> None:
-        self.option, self._variables = option, tuple(variables)
+    def __init__(self, formula: Formula, option: str, variables: Sequence[str], positional: Sequence[str] = ()) -> None:
+        self.option, self._variables, self._positional = option, tuple(variables), tuple(positional or variables)
         self.uses: set[str] = set()
+        self._is_opaque = callable(formula)
         self._root = self._wrap(formula) if callable(formula) else self._parse(formula)
 
     def __call__(self, values: Values) -> Array:
@@ -71,6 +72,11 @@ class Expression:
             found = self._root(values, switches)
         shape = np.broadcast_shapes(*(np.shape(value) for value in values.values()))
         return np.broadcast_to(np.asarray(found, dtype=float), shape), switches.sharp + ([] if sharp else switches.smooth)
+
+    @property
+    def is_kinked(self) -> bool:
+        """Whether it may be anything but smooth."""
+        return self._is_opaque or any(np.ndim(each) for each in self.with_switches(dict.fromkeys(self._variables, np.ones(1)), sharp=True)[1])
 
     def _refusal(self, reason: str) -> InputError:
         return InputError(f"cannot read the {self.option}: {reason}", self.option)
@@ -137,9 +143,9 @@ class Expression:
             names = [each.name for each in parameters if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD]
         except (TypeError, ValueError):
             names = [""]
-        if len(names) > len(self._variables):
+        order = names if names and set(names) <= set(self._variables) else self._positional[: max(len(names), 1)]
+        if len(names) > len(order):
             raise self._refusal(f"it takes {len(names)} arguments, but the variables here are {', '.join(self._variables)}")
-        order = names if names and set(names) <= set(self._variables) else self._variables[: max(len(names), 1)]
         self.uses.update(order)
 
         def at_scalars(*scalars: float) -> float:

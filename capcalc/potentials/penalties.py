@@ -26,14 +26,15 @@ def _log_mass(intervals: list[tuple[float, float]]) -> float:
     return float(np.logaddexp.reduce(tails.log_mass(*np.clip(intervals, -1e100, 1e100).T)))
 
 
-def _within_horizon(closed: ClosedSet) -> ClosedSet:
+def _within_horizon(closed: ClosedSet, hard: bool) -> ClosedSet:
     """The set without those of its ends that are too far out to matter."""
     if closed.period:
         return closed
     ends = np.array(closed.intervals)
-    horizon = np.abs(ends).min() + 2 * _HORIZON
-    if horizon > 2 * _HORIZON + 11.5 or min(_log_mass(list(closed.intervals)), _log_mass(closed.gaps)) < math.log(_RAREST):
+    nearest = np.abs(ends).min()
+    if nearest > 1e3 or (hard and min(_log_mass(list(closed.intervals)), _log_mass(closed.gaps)) < math.log(_RAREST)):
         raise InputError(f"a projection falls inside the set, or outside it, with a chance below {_RAREST:g}", "set")
+    horizon = nearest + 2 * _HORIZON
     ends = ends[(ends[:, 1] > -horizon) & (ends[:, 0] < horizon)]
     return ClosedSet.union(map(tuple, np.where(np.abs(ends) > horizon, np.copysign(np.inf, ends), ends).tolist()))
 
@@ -42,7 +43,7 @@ class SetPotential(PiecewiseQuadratic):
     """u = −β·loss, where the loss is d, d²/2 or 1 at distance d > 0 from the set. β = ∞ is the hard wall."""
 
     def __init__(self, closed: ClosedSet, penalty: str = "linear", beta: float = math.inf) -> None:
-        closed = _within_horizon(closed)
+        closed = _within_horizon(closed, math.isinf(beta))
         self.beta, self.penalty = beta, penalty
         pieces = [(lower, upper, 0.0, 0.0, 0.0, 0.0) for lower, upper in closed.intervals]
         if not self.hard:
@@ -51,7 +52,7 @@ class SetPotential(PiecewiseQuadratic):
         self._ends = np.array(closed.intervals)
         self._gaps = np.array(closed.gaps)
         self.symmetry = Symmetry(even=closed.is_even and not closed.period, period=closed.period)
-        self.rarity = -math.expm1(log_probability(closed))
+        self.rarity = max(-math.expm1(log_probability(closed)), _RAREST)
         self.concave = len(closed.intervals) == 1 and (self.hard or penalty != "count")
 
     @property

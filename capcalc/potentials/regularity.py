@@ -69,6 +69,6 @@ def summit(potential: Potential, depth: float) -> tuple[float, list[tuple[float,
     def is_high(x: Array) -> Array:
         return 1.0 * (potential(x.ravel()).reshape(x.shape) >= top - depth)
 
-    ends = switch_points(lambda _, x: is_high(x), y)[1].tolist()
+    ends = switch_points(lambda _, x: is_high(x), y, noisy=True)[1].tolist()
     ends = [-math.inf] * int(is_high(y[:1])[0]) + ends + [math.inf] * int(is_high(y[-1:])[0])
     return top, [(lower, upper) for lower, upper in zip(ends[::2], ends[1::2], strict=True) if lower < upper]

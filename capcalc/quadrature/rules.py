@@ -11,12 +11,18 @@ _SECTIONS = np.linspace(0, 1, 33)
 _MOST_SWITCHES = 3000
 
 
-def switch_points(signature: Callable[[Indices, Array], Array], grid: Array, lines: int = 1) -> tuple[Indices, Array]:
-    """Where signature(line, x) changes along each of several lines, to rounding. Return the lines and the points."""
+def switch_points(signature: Callable[[Indices, Array], Array], grid: Array, lines: int = 1, noisy: bool = False) -> tuple[Indices, Array]:
+    """Where signature(line, x) changes along each of several lines, to rounding. Return the lines and the points.
+
+    If `noisy`, the signature may flicker at a switch, and only one switch is kept between two points of the grid.
+    """
     line, points = np.arange(lines), np.broadcast_to(grid, (lines, len(grid)))
-    for _ in range(9):
+    for depth in range(9):
         code = signature(line[:, None], points)
         cell, place = (code[:, 1:] != code[:, :-1]).nonzero()
+        if noisy and depth:
+            cell, first = np.unique(cell, return_index=True)
+            place = place[first]
         if len(cell) > _MOST_SWITCHES + 8 * lines:
             raise InputError("the formula switches too often to integrate")
         line, left, right = line[cell], points[cell, place], points[cell, place + 1]

@@ -1,0 +1,181 @@
+"""Compute a table and write it: the one route from every command to the terminal, a pipe, a file or a plot."""
+
+import itertools
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from capcalc.errors import ComputationError, InputError, UsageError
+from capcalc.spelling import choice, printable
+from capcalc.tables.formats import FORMATS, SUFFIXES, Format, JsonObject, Value
+from capcalc.tables.layout import Layout
+from capcalc.tables.library import read_jobs
+from capcalc.tables.resume import Progress, progress_of
+from capcalc.tables.sink import Sink, require_writable
+from capcalc.tables.table import Done, Table
+from capcalc.tables.workers import run_all
+
+_MOST_MESSAGES = 20
+
+
+@dataclass(frozen=True)
+class Destination:
+    """The options that say where results go, and in what form."""
+
+    format: str | None = None
+    columns: str | None = None
+    value: bool = False
+    output: Path | None = None
+    resume: bool = False
+    jobs: str | None = None
+    plot: Path | None = None
+
+    @property
+    def file(self) -> Path | None:
+        return None if self.output is None or str(self.output) == "-" else self.output
+
+    @property
+    def is_terminal(self) -> bool:
+        return self.file is None and sys.stdout.isatty()
+
+    def format_name(self) -> str:
+        if self.value:
+            if self.format or self.columns:
+                raise InputError("--value prints only the headline number: drop it, or drop --format and --columns")
+            return "value"
+        if self.format:
+            return choice(self.format, "format", ("table", *FORMATS))
+        if self.file is None:
+            return "table" if self.is_terminal else "csv"
+        if self.file.suffix and self.file.suffix.lower() not in SUFFIXES:
+            raise InputError(f"cannot tell the format of {self.file}: end it in {', '.join(SUFFIXES)}, or give --format")
+        return SUFFIXES.get(self.file.suffix.lower(), "csv")
+
+    def format_with(self, columns: list[str]) -> Format:
+        if (name := self.format_name()) != "table":
+            return FORMATS[name](columns)
+        from capcalc.cli.views import Aligned
+
+        return Aligned(columns, self.is_terminal)
+
+
+def notify(message: str) -> None:
+    print(f"capcalc: {printable(message)}", file=sys.stderr, flush=True)
+
+
+def _format_for(layout: Layout, destination: Destination) -> Format:
+    name = destination.format_name()
+    if name == "value":
+        if layout.shown:
+            raise InputError("--value prints only the headline number, and --show a table: drop one")
+        return Value(layout.headlines)
+    structured = name in ("json", "jsonl")
+    is_one_row = layout.table.is_single and not layout.has_several_rows_a_case
+    if destination.columns is not None:
+        columns = layout.chosen(destination.columns, structured)
+    elif name == "table" and is_one_row:
+        from capcalc.cli.views import Summary
+
+        return Summary(layout.table.given, destination.is_terminal)
+    elif structured and not layout.shown:
+        columns = []
+    else:
+        columns = layout.brief() if name in ("table", "markdown", "latex") else layout.full()
+    return JsonObject(columns) if name == "json" and is_one_row else destination.format_with(columns)
+
+
+def deliver(table: Table, destination: Destination, show: str | None = None) -> int:
+    """Return the exit code."""
+    layout, jobs, file = Layout(table, show), read_jobs(destination.jobs), destination.file
+    format, tasks, progress = _format_for(layout, destination), iter(table.tasks), Progress()
+    plot = None
+    if file:
+        require_writable(file, table.sources)
+    if destination.plot:
+        from capcalc.cli.plots import Plot
+
+        require_writable(destination.plot, table.sources)
+        if destination.resume or (file and destination.plot.absolute() == file.absolute()):
+            raise InputError("--plot draws the rows of this run into a file of its own: it cannot go with --resume, or share -o")
+        plot = Plot(destination.plot, layout)
+    if destination.resume:
+        if file is None or destination.format_name() not in ("csv", "tsv", "jsonl"):
+            raise InputError("--resume finishes a CSV, TSV or JSON Lines file: give one with -o")
+        progress = progress_of(file, layout, format, tasks)
+    count = None if table.count is None else table.count - progress.tasks
+    failures, is_open = progress.failures, False
+    with closing(Sink(file, progress.size)) as sink, closing(run_all(itertools.chain(progress.unwritten, tasks), count, jobs)) as results:
+        opening = "" if progress.size else format.opening()
+        try:
+            with _progress_bar(table, progress.tasks, destination) as advance:
+                for done in results:
+                    if not is_open:
+                        _refuse_bad_usage(done, table)
+                    rows = list(layout.rows(done))
+                    with advance():
+                        sink.write(("" if is_open else opening) + "".join(map(format.line, rows)))
+                        is_open = True
+                        failures = _report_failures(done, table, failures)
+                    if plot:
+                        plot.add(done, rows)
+            if not is_open:
+                sink.write(opening)
+                is_open = True
+        finally:
+            # Even an interrupted array or tabular is closed, so that what was written can be read.
+            if is_open:
+                with suppress(*(ComputationError, BrokenPipeError) * bool(sys.exception())):
+                    sink.write(format.closing())
+    if failures and not table.is_single:
+        notify(f"{failures} row{'s' * (failures > 1)} failed: see the status and message columns")
+    if plot:
+        plot.save()
+    return 1 if failures else 0
+
+
+def _refuse_bad_usage(first: Done, table: Table) -> None:
+    """A fault in an option that no row varies is the command's, not one row's."""
+    refusal = first.refusal
+    if refusal is None or first.task.line is not None:
+        return
+    if table.is_single or isinstance(refusal, UsageError) or refusal.option not in (*table.varied, None, "mass"):
+        raise refusal
+
+
+def _report_failures(done: Done, table: Table, failures: int) -> int:
+    for result in done.results:
+        failures += not result.succeeded
+        if not result.succeeded and failures <= _MOST_MESSAGES:
+            where = "" if done.task.line else "".join(f"{name} {done.task.options.get(name)}: " for name in table.varied)
+            notify(f"{where}{result.status}: {result.message}")
+    return failures
+
+
+@contextmanager
+def _progress_bar(table: Table, finished: int, destination: Destination) -> Iterator[Callable[..., AbstractContextManager[None]]]:
+    """Yield a context that counts one case, and keeps the bar out of the way while its rows are written."""
+    if table.is_single or not sys.stderr.isatty():
+        yield nullcontext
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, TimeRemainingColumn
+    from rich.progress import Progress as Bar
+
+    bar = Bar(
+        BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left",
+        console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=not destination.is_terminal,
+    )
+    counter = bar.add_task("", total=table.count, completed=finished)
+
+    @contextmanager
+    def advance() -> Iterator[None]:
+        bar.advance(counter)
+        if destination.is_terminal:
+            bar.stop()
+        yield
+        bar.start()
+
+    with bar:
+        yield advance

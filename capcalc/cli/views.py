@@ -1,0 +1,121 @@
+"""The terminal views: a summary of one result, and a table that is printed row by row."""
+
+import io
+import math
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from capcalc.cli import wording
+from capcalc.commands import COMMANDS, VERIFY
+from capcalc.results import PHASES, STATUSES, SUCCESSES
+from capcalc.spelling import printable
+from capcalc.tables.formats import Format, readable
+from capcalc.tables.layout import Row
+
+_SKETCH_WIDTH, _SKETCH_HEIGHT = 50, 5
+_BLOCKS = " ▁▂▃▄▅▆▇█"
+_WIDTHS = {"phase": max(map(len, PHASES)), "guarantee": 16, "status": len(STATUSES[0]), "error": 7, "kind": 12}
+_NOTES = {
+    "upper_bound": "at the path found, not extrapolated",
+    "lower_bound": "at the path found, not extrapolated",
+    "rs": "replica symmetric",
+    "annealed": "first moment",
+    "tail_error": "fast Gaussian tails against mpmath",
+    "limit": "as N → ∞",
+}
+
+
+def _render(parts: Sequence[RenderableType], terminal: bool, wrap: bool) -> str:
+    """Only Text is rendered, never a string, so no markup in users' text is obeyed."""
+    buffer = io.StringIO()
+    width = min(Console().width, 100) if terminal else 100
+    console = Console(file=buffer, force_terminal=terminal, width=width, soft_wrap=not wrap, highlight=False)
+    for part in parts:
+        console.print(part)
+    return "".join(line.rstrip(" ") + "\n" for line in buffer.getvalue().splitlines())
+
+
+class Aligned(Format):
+    """Rows stream, so the widths are fixed at the first row. A longer cell pushes only its own row."""
+
+    def __init__(self, columns: Sequence[str], terminal: bool) -> None:
+        super().__init__(columns)
+        self._terminal = terminal
+        self._widths: list[int] = []
+
+    def _text(self, cells: Sequence[str], style: str) -> Text:
+        padded, overflow = [], 0
+        for cell, width in zip(cells, self._widths, strict=True):
+            padding = width - cell_len(cell) - overflow
+            padded.append(cell + " " * max(padding, 0))
+            overflow = max(-padding, 0)
+        return Text("  ".join(padded).rstrip(), style)
+
+    def line(self, row: Row) -> str:
+        cells, parts = [readable(name, row) for name in self.columns], []
+        if not self._widths:
+            names = [printable(name) for name in self.columns]
+            least = [_WIDTHS.get(name, 11 if name in row.get("shown_columns", ()) else max(cell_len(cell) + 3, 6)) for name, cell in zip(names, cells, strict=True)]
+            self._widths = [max(cell_len(name), width) for name, width in zip(names, least, strict=True)]
+            parts = [self._text(names, "bold"), self._text(["─" * width for width in self._widths], "dim")]
+        parts.append(self._text(cells, "" if row.get("status", "ok") in SUCCESSES else "red"))
+        return _render(parts, self._terminal, wrap=False)
+
+
+class Summary(Format):
+    """One result: the answer first, then what it means and what is proved. `columns` are the options given."""
+
+    def __init__(self, columns: Sequence[str], terminal: bool) -> None:
+        super().__init__(columns)
+        self._terminal = terminal
+
+    def line(self, row: Row) -> str:
+        command = COMMANDS.get(row["command"], VERIFY)
+        headlines = command.result.headlines
+        headline = next((name for name in headlines if row[name] is not None), headlines[0])
+        succeeded, parts = row["status"] in SUCCESSES, list[RenderableType]()
+        if row[headline] is None:
+            parts.append(Text(f"{headline}: none", "bold"))
+        else:
+            answer = Text(f"{headline} = {readable(headline, row)}", "bold" if succeeded else "bold red")
+            parts += [Text.assemble(answer, f"   (error {readable('error', row)})" if row["error"] else ""), Text(wording.MEANINGS[command.name])]
+        if row["message"]:
+            parts.append(Text(printable(row["message"] if succeeded else f"{row['status']}: {row['message']}"), "" if succeeded else "red"))
+        if succeeded and (proved := wording.guarantee(row)):
+            parts.append(Text(proved))
+        details = Table.grid(padding=(0, 2))
+        details.add_column(style="dim", no_wrap=True)
+        details.add_column(overflow="fold")
+        inputs = [name for name in command.input_names if row[name] is not None and (name in self.columns or name in ("spins", "set", "margin"))]
+        details.add_row("case", Text(", ".join(f"{name} {readable(name, row)}" for name in inputs)))
+        for name in command.result.columns():
+            if row[name] is not None and name not in (*headlines, "error", "guarantee", "status", "message", "part", "parts"):
+                note = wording.PHASES[row[name]] if name == "phase" else _NOTES.get(name)
+                details.add_row(name, Text.assemble(readable(name, row), (f"  ({note})" if note else "", "dim")))
+        parts += [Text(), details]
+        if row["path"] and row["path"]["q"]:
+            parts += [Text(), *sketch(row["path"])]
+        return _render(parts, self._terminal, wrap=True)
+
+
+def sketch(path: Row) -> list[Text]:
+    """γ(q), or μ(q) over its largest value, in block characters."""
+    is_cold = "mu" in path
+    heights = path["mu" if is_cold else "gamma"]
+    end = 1 if is_cold or path["q"][-1] > 0.4 or path["q"][-1] == 0 else float(f"{1.5 * path['q'][-1]:.1g}")
+    # The logarithm keeps the lower steps of μ in sight beside its huge last ones.
+    scaled = [math.log1p(each / heights[0]) / math.log1p(heights[-1] / heights[0]) if is_cold else each for each in heights]
+    columns = [
+        max([0, *(height for q, height in zip(path["q"], scaled, strict=True) if q < end * (place + 1) / _SKETCH_WIDTH)])
+        for place in range(_SKETCH_WIDTH)
+    ]
+    labels = {_SKETCH_HEIGHT - 1: f"{heights[-1]:.3g}", _SKETCH_HEIGHT // 2: "log μ" if is_cold else "γ", 0: "0"}
+    lines = []
+    for level in reversed(range(_SKETCH_HEIGHT)):
+        blocks = "".join(_BLOCKS[min(max(math.ceil(8 * (_SKETCH_HEIGHT * height - level)), 0), 8)] for height in columns)
+        lines.append(Text.assemble((f"{labels.get(level, ''):>8} │", "dim"), (blocks, "cyan")))
+    return [*lines, Text(f"{'':>9}0{'overlap q':^{_SKETCH_WIDTH - 2}}{end:g}", "dim")]

@@ -1,0 +1,138 @@
+"""The law of the projections h, and at jamming that of the forces, from the law of the walk at the top."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from capcalc.arrays import EMPTY, Array, differences
+from capcalc.parisi.problem import Iterate
+from capcalc.parisi.recursion import Outcome
+from capcalc.potentials.base import Potential
+from capcalc.quadrature.kernel import Kernel
+from capcalc.quadrature.panels import ORDER, WEIGHTS, Table, graded_edges, interpolate, nodes_of, with_joints
+from capcalc.quadrature.resolution import FINE
+
+_POINTS = 400
+_RANGE = 7.5
+
+
+class ProjectionLaw(NamedTuple):
+    """Point masses, such as the contacts at a wall, show as jumps of `cdf` and are left out of `density`."""
+
+    h: Array
+    density: Array
+    cdf: Array
+    contact_fraction: float = math.nan
+    force: Array | None = None  # in units of the mean force of a contact
+    force_density: Array = EMPTY
+    force_cdf: Array = EMPTY
+
+
+class _Density:
+    """A law given by weights on the Gauss nodes of panels that resolve it."""
+
+    def __init__(self, edges: Array, weights: Array) -> None:
+        self.edges, self.weights = edges, weights.reshape(-1, ORDER)
+        self._values = self.weights / (differences(edges)[:, None] * WEIGHTS)
+        self._below = np.append(0, self.weights.sum(axis=1).cumsum())
+
+    def __call__(self, x: Array) -> Array:
+        inside = np.clip(x, self.edges[0], self.edges[-1])
+        return np.maximum(interpolate(self.edges, self._values, inside), 0) * (inside == x)
+
+    def cdf(self, x: Array) -> Array:
+        x = np.clip(x, self.edges[0], self.edges[-1])
+        panel = np.clip(self.edges.searchsorted(x) - 1, 0, len(self.weights) - 1)
+        width = x - self.edges[panel]
+        values = interpolate(self.edges, self._values, nodes_of(self.edges[panel], width).ravel())
+        return self._below[panel] + width * (values.reshape(-1, ORDER) @ WEIGHTS)
+
+
+def projection_law(at: Iterate) -> ProjectionLaw:
+    problem, path = at.problem, at.path
+    # The weights on a mesh are a density only if every kernel is resolved by the mesh itself.
+    narrowest = math.sqrt(min(path.variances[1:].min(initial=1), 1 if path.cold or not path.tail else path.tail))
+    resolution = FINE._replace(widest=float(np.clip(3 * narrowest, 0.02, 0.25)))
+    outcomes = problem.channel(path, resolution, abs(at.channel.value) + 1e-9, folded=False)
+    pairs = list(zip(problem.marks, outcomes, strict=True))
+    walls = np.unique(np.concatenate([mark.potential.upper[:-1] for mark in problem.marks] + [problem.marks[0].potential.joints] * problem.marks[0].potential.hard))
+    laws = [(mark.probability, _law_of_h(mark.potential, outcome, at)) for mark, outcome in pairs]
+    wide = np.linspace(-60, 60, 2401)
+    cdf = sum(probability * law(wide)[1] for probability, law in laws)
+    lower, upper = wide[max(np.searchsorted(cdf, 1e-7) - 1, 0)], wide[min(np.searchsorted(cdf, 1 - 1e-7), len(wide) - 1)]
+    h = _grid(lower, upper, walls[(lower < walls) & (walls < upper)])
+    density, cdf = sum(probability * np.array(law(h)) for probability, law in laws)  # type: ignore[misc]
+    cdf = np.clip(np.maximum.accumulate(cdf), 0, 1)
+    if not problem.scale_free:
+        return ProjectionLaw(h, density, cdf)
+    return ProjectionLaw(h, density, cdf, *_forces(problem.marks[0].potential, outcomes[0], len(h)))
+
+
+def _grid(lower: float, upper: float, walls: Array) -> Array:
+    """Even steps, with more toward each wall, where the density is singular at jamming."""
+    even = np.round(np.linspace(lower, upper, _POINTS + 1), 12)
+    offsets = np.geomspace(1e-5, 0.1, 25) if len(walls) <= 4 else np.array([1e-9])
+    return np.unique(np.concatenate((even, walls, np.add.outer(walls, np.concatenate((-offsets, offsets))).ravel())))
+
+
+def _law_of_h(potential: Potential, outcome: Outcome, at: Iterate) -> Callable[[Array], tuple[Array, Array]]:
+    top, path = outcome.top, at.path
+    walk = _Density(top.edges, outcome.top_law)
+    if path.tail == 0:
+        return lambda h: (walk(h), walk.cdf(h))
+    if not path.cold:
+        after = _after_last_kernel(potential, top, outcome.top_law, path.tail)
+        return lambda h: (after(h + 1e-13) * np.isfinite(potential(h + 1e-13)), after.cdf(h))
+
+    # At zero temperature h = x + c U′(x) rises with x, so h ≤ level exactly when x is below a crossing.
+    terminal = at.problem.terminal(potential, path, FINE)
+
+    def law(h: Array) -> tuple[Array, Array]:
+        low, high = np.full(len(h), top.edges[0]), np.full(len(h), top.edges[-1])
+        for _ in range(56):
+            middle = (low + high) / 2
+            below = middle + path.tail * terminal.columns(middle).slope <= h + 1e-12
+            low, high = np.where(below, middle, low), np.where(below, high, middle)
+        columns = terminal.columns(high)
+        stretch = 1 + path.tail * columns.curvature
+        reached = (np.abs(high + path.tail * columns.slope - h) < 1e-8) & (stretch > 1e-9)
+        return np.where(reached, walk(high) / np.maximum(stretch, 1e-9), 0), walk.cdf(low)
+
+    return law
+
+
+def _after_last_kernel(potential: Potential, top: Table, law: Array, variance: float) -> _Density:
+    """Push the walk through exp(u(h)) N(h − x), on panels that are graded toward every wall and kink."""
+    sigma, joints = math.sqrt(variance), potential.joints
+    lower, upper = top.edges[0] - _RANGE * sigma, top.edges[-1] + _RANGE * sigma
+    graded = graded_edges(lower, upper, joints, np.full(len(joints), 1e-4 * sigma))
+    edges = with_joints(with_joints(graded, top.edges), joints)
+    y = nodes_of(edges[:-1], differences(edges))
+    piece = potential.piece_at(y.ravel())
+    value, slope, curvature = (each.reshape(y.shape) for each in potential.on_piece(y.ravel(), piece))
+    value = np.where(np.isfinite(potential(y.ravel())).reshape(y.shape), value, -1e9)
+    likely = (np.abs(law) > 1e-15).nonzero()[0]
+    kernel = Kernel(Table(edges, value, slope, curvature, joints), top.nodes.ravel()[likely], variance, 1.0, FINE)
+    weights = np.zeros(y.shape)
+    np.add.at(weights, kernel.panel, kernel.gather(kernel.push(law[likely])))
+    return _Density(edges, weights)
+
+
+def _forces(wall: Potential, outcome: Outcome, points: int) -> tuple[float, Array, Array, Array]:
+    """A walk that ends in a gap is a contact, and its force is proportional to its depth there."""
+    walk = _Density(outcome.top.edges, outcome.top_law)
+    depth = np.abs(outcome.top.slope)
+    contacts = float(walk.weights[depth > 0].sum())
+    mean = float((walk.weights * depth).sum()) / contacts
+    force = np.append(0, np.geomspace(1e-4, 12, points - 1))
+    density, cdf = np.zeros(points), np.zeros(points)
+    lower, upper = np.append(-np.inf, wall.upper), np.append(wall.lower, np.inf)
+    for start, end in zip(lower[lower < upper], upper[lower < upper], strict=True):
+        reach = np.minimum(np.maximum(force * mean, 1e-12), (end - start) / 2)
+        for edge, inward in ((start, 1), (end, -1)):
+            if math.isfinite(edge):
+                density += walk(edge + inward * reach) * (reach < (end - start) / 2)
+                cdf += inward * (walk.cdf(edge + inward * reach) - walk.cdf(np.array([edge])))
+    return contacts, force, density * mean / contacts, np.clip(cdf / contacts, 0, 1)

@@ -1,0 +1,59 @@
+"""Tables for programs: sweeps and batch files as streams of results."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from capcalc.commands import COMMANDS
+from capcalc.constraints.named import FAMILIES
+from capcalc.errors import InputError
+from capcalc.results import Frozen, Result
+from capcalc.spelling import integer_within
+from capcalc.tables.batch import Batch
+from capcalc.tables.grid import grid
+from capcalc.tables.records import opened
+from capcalc.tables.table import Table
+from capcalc.tables.workers import run_all
+
+MOST_JOBS = 1024
+
+
+def sweep(function: Callable[..., Any], *, jobs: int | None = None, **axes: Any) -> Iterator[Result]:
+    """The results of a capcalc function over a grid, in order, with the last axis fastest. Failures are statuses.
+
+    Each option is a single value, an iterable, or a list or range written as on the command line.
+
+    >>> import capcalc
+    >>> [round(row.capacity, 3) for row in sweep(capcalc.spherical, margin="0:1:0.5")]
+    [2.0, 0.961, 0.52]
+    """
+    command = COMMANDS.get(getattr(function, "__name__", "").replace("_", "-"))
+    if command is None or function is not command.function:
+        raise InputError("sweep takes one of capcalc's own commands, such as capcalc.ising")
+    return _results(grid(command, axes), read_jobs(jobs))
+
+
+def batch(file: str | Path, *, jobs: int | None = None, **defaults: Any) -> Iterator[Result]:
+    """The results of the cases in a CSV, TSV or JSON Lines file. Its other columns join each result's inputs."""
+    with opened(file) as text:
+        yield from _results(Batch(text, defaults).table(file, logging.getLogger("capcalc").info), read_jobs(jobs))
+
+
+def sets() -> list[dict[str, Any]]:
+    """The named sets, each with its parameter and that parameter's supported range."""
+    return [
+        {"set": name, "parameter": family.parameter, "lowest": family.lowest, "highest": family.highest, "allows": family.formula}
+        for name, family in FAMILIES.items()
+    ]
+
+
+def read_jobs(jobs: object) -> int | None:
+    return None if jobs is None else integer_within(jobs, "jobs", 1, MOST_JOBS)
+
+
+def _results(table: Table, jobs: int | None) -> Iterator[Result]:
+    for done in run_all(table.tasks, table.count, jobs):
+        for result in done.results:
+            yield replace(result, inputs=Frozen({**result.inputs, **done.task.passed})) if done.task.passed else result

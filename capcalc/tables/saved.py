@@ -1,0 +1,26 @@
+"""From a file of saved results to the tasks that verify them."""
+
+from pathlib import Path
+from typing import IO
+
+from capcalc.commands import VERIFY
+from capcalc.errors import InputError
+from capcalc.tables.ranges import require_few_rows
+from capcalc.tables.records import Record, is_json, json_records
+from capcalc.tables.table import Table, Task
+
+
+def saved_results(file: IO[str], source: str | Path) -> Table:
+    if not is_json(file):
+        raise InputError(f"{source} is not JSON or JSON Lines: verify needs the path, so save results with --format json or jsonl")
+    count = sum(1 for _ in json_records(file))
+    require_few_rows(count)
+    if not count:
+        raise InputError(f"{source} holds no results")
+
+    def task(record: Record) -> Task:
+        options = {"record": record.cells, "source": record.line, "checked": record.cells.get("command")}
+        return Task(VERIFY, options, {}, record.line if count > 1 else None, InputError(record.fault) if record.fault else None)
+
+    names = VERIFY.input_names
+    return Table(map(task, json_records(file)), count, [VERIFY], names, names * (count > 1), is_single=count == 1, sources=[Path(source)])
