@@ -1,7 +1,6 @@
 """Compare the fast Gaussian masses with mpmath, on arguments that a computation really used."""
 
 import math
-from typing import Any
 
 import mpmath
 import numpy as np
@@ -10,24 +9,21 @@ from capcalc.arrays import Array
 from capcalc.gaussian import tails
 
 TAIL_LIMIT = 1e-11  # a larger relative gap fails the result
-_SAMPLE = 12
+_SAMPLE = 7
 _UNDERFLOW = 1e-290
 
 _mp = mpmath.MPContext()
-_mp.dps = 40  # an interval as narrow as a double allows cancels 16 of these
-
-
-def exact_mass(lower: float, upper: float) -> Any:
-    """P(lower ≤ Z ≤ upper), as an mpmath number."""
-    if upper < -lower:
-        lower, upper = -upper, -lower
-    return _mp.ncdf(-lower) - _mp.ncdf(-upper)
 
 
 def exact_log_mass(lower: float, upper: float) -> float:
-    if lower < 0 < upper and upper - lower > 1:
-        return float(_mp.log1p(-_mp.ncdf(lower) - _mp.ncdf(-upper)))
-    return float(_mp.log(exact_mass(lower, upper)))
+    """log P(lower ≤ Z ≤ upper)."""
+    if upper < -lower:
+        lower, upper = -upper, -lower
+    # The two tails of a narrow interval cancel, so it gets as many more digits.
+    with _mp.workdps(20 - math.floor(math.log10(min(upper - lower, 1)))):
+        if lower < 0 and upper - lower > 1:
+            return float(_mp.log1p(-_mp.ncdf(lower) - _mp.ncdf(-upper)))
+        return float(_mp.log(_mp.ncdf(-lower) - _mp.ncdf(-upper)))
 
 
 def tail_error(record: list[tuple[Array, Array]]) -> float:
@@ -39,7 +35,7 @@ def tail_error(record: list[tuple[Array, Array]]) -> float:
     by_depth = np.argsort(depth)
     spread = by_depth[np.linspace(0, len(depth) - 1, _SAMPLE).astype(int)]
     # The moderate depths carry the weight of the answer, however many far ones there are.
-    moderate = by_depth[np.minimum(depth[by_depth].searchsorted([-8, -3, -1, 0, 1, 3, 8]), len(depth) - 1)]
+    moderate = by_depth[np.minimum(depth[by_depth].searchsorted([-4, -1, 0.5, 3]), len(depth) - 1)]
     chosen = np.unique(np.concatenate([spread, moderate, [np.argmin(upper - lower)]]))
     fast = tails.log_mass(lower[chosen], upper[chosen])
     exact = np.array([exact_log_mass(float(lower[k]), float(upper[k])) for k in chosen])

@@ -50,7 +50,7 @@ def remainder(rungs: list[Outlook]) -> tuple[float, float]:
     multiple, spread = _TYPICAL, 0.8
     if latest is not None:
         multiple, spread = (_TYPICAL + min(max(latest, 2.0), 2.5)) / 2, 0.2 + abs(latest - _TYPICAL)
-        if before is not None and abs(latest - before) + 0.06 < spread:
-            multiple, spread = latest + 0.3 * (latest - before), abs(latest - before) + 0.06
+        if before is not None and abs(latest - before) + 0.03 < spread:
+            multiple, spread = latest + 0.3 * (latest - before), abs(latest - before) + 0.03
     distance = multiple * last.mature + _YOUNG * last.young + last.new
     return distance, spread * last.mature + _YOUNG_SPREAD * last.young + _NEW_SPREAD * last.new

@@ -7,6 +7,7 @@ each new weight. The same pass gives the Hessian in the weights, and so the gain
 import math
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -63,6 +64,39 @@ def _with_probes(point: Path, places: list[Array]) -> tuple[Path, Array]:
     return replace(point, lengths=lengths, weights=weights), after[:-1]
 
 
+class _Valley(NamedTuple):
+    """G and its slope at two neighbouring probes, which are `width` apart in the logit."""
+
+    left: int
+    width: float
+    low: float
+    high: float
+    fall: float
+    rise: float
+
+    @property
+    def lower_bound(self) -> float:
+        """Where the two tangents meet."""
+        meeting = (self.high - self.low - self.rise * self.width) / (self.fall - self.rise)
+        return self.low + self.fall * min(max(meeting, 0), self.width)
+
+    @property
+    def fraction(self) -> float:
+        """Of the way across, at which the cubic through these values is least."""
+        x = np.linspace(0.002, 0.998, 499)
+        step, fall, rise = self.high - self.low, self.fall * self.width, self.rise * self.width
+        return float(x[(x * step + x * (1 - x) * ((1 - x) * (fall - step) - x * (rise - step))).argmin()])
+
+    @property
+    def is_located(self) -> bool:
+        return min(-self.fall, self.rise) * self.width < 2e-3 * (self.rise - self.fall)
+
+    @property
+    def bottom(self) -> float:
+        value, slope = min((self.low, self.fall), (self.high, self.rise), key=lambda end: abs(end[1]))
+        return max(value - 0.5 * slope**2 * self.width / (self.rise - self.fall), self.lower_bound)
+
+
 class Scan:
     """G(t) around a path. `places` are the probes; use `first_order_test` to choose them."""
 
@@ -100,49 +134,47 @@ class Scan:
             residual[-1] = 0
         blur = self.distance * 30 * fine.resolution.noise * np.maximum(magnitude[:count], magnitude[nearest])
         self._blur = blur + 1e-3 * fine.noise / np.maximum(np.append(path.tilts[1:], 1)[:count], 1)
-        self._noise = noise = self._blur + self.distance * residual[nearest]
+        noise = self._blur + self.distance * residual[nearest]
         self.failing: Mask = ~self.real & (self.derivative < -noise)
         self.clear: Mask = ~self.real & (self.derivative > noise)
 
-        # The replicon: α E U″² over its critical value, less 1. Where it is positive, G curves down from a level.
-        self.replicon: Array = (fine.rest.force_rate / -fine.cost.force_rate - 1)[:count]
-        self.unstable: Mask = self.real & (self.replicon > 1e4 * fine.resolution.noise) & (path.remaining > 0)
+        self.unstable: Mask = self.real & (fine.replicon > 1e4 * fine.resolution.noise) & (path.remaining > 0)
 
     @property
     def passed(self) -> bool:
         return not (self.failing.any() or self.unstable.any())
 
-    @property
-    def violation(self) -> float:
-        """Positive exactly where the test fails, and continuous in the problem's parameters."""
-        probes = ~self.real & (self.distance > 0)
-        # Over the squared distance, G tends to a quarter of the replicon at a level, in these units.
-        unit = np.abs(self._fine.cost.force_rate[: len(probes)]) / self._fine.divisor * self.distance**2 / 4
-        return float(max(self.local_violation, (-(self.derivative + self._noise)[probes] / unit[probes]).max(initial=-1)))
+    @cached_property
+    def _valleys(self) -> list[_Valley]:
+        """The local minima of G that lie between two probes."""
+        path = self._fine.path
+        slope = -self._descent * path.times * path.remaining  # in the logit
+        turns = (~self.real[:-1] & ~self.real[1:] & (slope[:-1] < 0) & (slope[1:] > 0)).nonzero()[0]
+        return [
+            _Valley(left, path.logits[left + 1] - path.logits[left], *self.derivative[left : left + 2], *slope[left : left + 2])
+            for left in turns
+        ]
 
     @property
-    def local_violation(self) -> float:
-        return float(self.replicon[self.real].max(initial=-1))
+    def lowest_dip(self) -> float:
+        """The least value of G at a local minimum away from the levels; ∞ if it has none."""
+        at_zero = self.derivative[:1][~self.real[:1] & (self._descent[:1] <= 0)]
+        return min([*at_zero, *(valley.bottom for valley in self._valleys)], default=math.inf)
 
     def closer_places(self, exact: bool = False) -> list[Array] | None:
-        """More probes, where G may be negative between the present ones. If `exact`, at each of its local minima."""
+        """More probes, where G may be negative between the present ones. If `exact`, until such dips are located."""
         extra: list[tuple[int, float]] = []
         place, length, last = self._place, self._length_index, len(self._place) - 1
         for level in self.unstable.nonzero()[0]:
             beside = [other for other in (level - 1, level + 1) if 0 <= other <= last and not self.real[other]]
             if self.clear[beside].all():
                 extra += [(length[other], place[other] + 1.5 * (level - other)) for other in beside]
-        path = self._fine.path
-        slope = -self._descent * path.times * path.remaining  # in the logit
-        turns = (~self.real[:-1] & ~self.real[1:] & (slope[:-1] < 0) & (slope[1:] > 0)).nonzero()[0]
-        for left in turns:
-            (low, high), (fall, rise) = self.derivative[left : left + 2], slope[left : left + 2]
-            width = path.logits[left + 1] - path.logits[left]
-            meeting = np.clip((high - low - rise * width) / ((fall - rise) * width), 0, 1)
-            suspect = self.clear[left : left + 2].all() and low + fall * meeting * width < 0
-            if suspect or (exact and width > 1e-3):
-                fraction = np.clip(2 * meeting - 0.5, 0.05, 0.95) if not exact else np.clip(fall / (fall - rise), 0.02, 0.98)
-                extra.append((length[left], place[left] + fraction * (place[left + 1] - place[left])))
+        for valley in self._valleys:
+            left = valley.left
+            if valley.lower_bound < 0 and (not valley.is_located if exact else self.clear[left : left + 2].all()):
+                extra.append((length[left], place[left] + valley.fraction * (place[left + 1] - place[left])))
+        if exact and not self.real[0] and self._descent[0] < 0 and place[0] > _PLACES[0]:
+            extra.append((0, _PLACES[0]))
         if not extra or len(extra) > 12:
             return None
         return [np.union1d(old, [new for where, new in extra if where == index]) for index, old in enumerate(self._places)]

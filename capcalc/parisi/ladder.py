@@ -14,11 +14,13 @@ from capcalc.parisi.first_order import Scan, first_order_test
 from capcalc.parisi.minimiser import Descent, attempt, descend
 from capcalc.parisi.path import Path
 from capcalc.parisi.problem import ExhaustedError, Iterate, Problem
+from capcalc.parisi.resampling import resampled
 from capcalc.parisi.starts import one_step_starts, replica_symmetric_starts
 from capcalc.quadrature.resolution import FINEST, resolutions_for
 
 MOST_STEPS = 80
 _MOST_RUNGS = 60
+_PRECISION = 1e-4  # of a descent, relative to the gain expected from it
 _RIVAL_STEPS = 4  # up to here, a fixed number of steps is searched from several of the best shorter paths
 
 
@@ -127,22 +129,49 @@ class _Climb:
         worthwhile = (gains > gains[0] / 20) | ((scan.levels_beside(candidates) <= 2) & (gains > gains[0] / 1000))
         return [candidates[worthwhile][:room]]
 
+    def leap(self, rung: _Rung) -> Path | None:
+        """The continuous parts resampled to the size that the goal needs, if they promise nearly all the gain."""
+        scan, goal, point = rung.scan, self.goal, rung.best.point
+        outlook, labels = Outlook.of(scan, rung.value), scan.regions[scan.real]
+        gains = np.bincount(scan.regions[scan.candidates], scan.gains[scan.candidates], scan.regions[-1] + 1)
+        parts = [label for label in np.unique(labels) if (labels == label).sum() > 2 and gains[label] > 0.02 * outlook.gain]
+        if outlook.mature < 0.9 * outlook.gain or (goal.rsb is not None and np.count_nonzero(gains) > 1):
+            return None
+        # The gain falls as the fourth power of the number of levels.
+        spread = 5.0 if goal.rsb is not None else 0.5 if rung.steps < 8 else 0.2
+        wanted = spread * outlook.gain / goal.allowed(rung.value)
+        for label in parts[::-1]:
+            members = (labels == label).nonzero()[0]
+            growth = min(max((wanted * gains[label] / gains.max()) ** 0.25, 1.25), 3.0)
+            room = (MOST_STEPS if goal.rsb is None else goal.rsb) - point.steps
+            levels = min(math.ceil(growth * len(members)), len(members) + room)
+            found = resampled(point, members[0], members[-1], levels, point.cold and label == scan.regions[-1])
+            if found is None:
+                return None
+            point = found
+        return self.problem.fitted(point) if parts else None
+
     def next_rung(self) -> _Rung | None:
         """The best path that more levels lead to, if it is lower than the present one."""
         current, goal = self.history[-1], self.goal
         found: list[Descent] = []
+        if not self.rivals and len(current.scan.candidates) and (point := self.leap(current)):
+            expected = current.gain * ((current.steps + 1) / (point.steps + 1)) ** 4
+            found = self.descents([attempt(current.best, point)], 3e-3 * expected)
+            if found and found[0].best.value < current.value - 0.3 * (current.gain - expected):
+                return _Rung(*found[0])
         for rung in [current, *self.rivals]:
             if len(rung.scan.candidates) and goal.has_room(rung.steps + 1):
                 chosen = self.insertions(rung)
                 starts = (attempt(rung.best, rung.scan.propose(probes)) for probes in chosen)
-                found += self.descents(starts, 1e-5 * min(rung.gain, 10 * goal.allowed(rung.value) if len(chosen) > 1 else math.inf))
+                found += self.descents(starts, _PRECISION * min(rung.gain, 10 * goal.allowed(rung.value) if len(chosen) > 1 else math.inf))
         if current.steps == 0 and not self.problem.concave and goal.rsb is not None:
             found += self.descents(one_step_starts(current.best), 0.01 * goal.allowed(current.value))
         margin = 0.1 * current.best.noise
         if len(current.scan.candidates) and all(each.best.value > current.value - margin for each in found):
             # A light level at the best probe alone is sure to start lower, though it has further to go.
             start = attempt(current.best, current.scan.propose(current.scan.candidates[:1], damping=0.2))
-            found += self.descents([start], 1e-5 * current.gain)
+            found += self.descents([start], _PRECISION * current.gain)
         rungs = [rung for rung in _distinct_best(found) if rung.value < current.value - margin]
         self.rivals = rungs[1:3] if goal.rsb is not None and rungs and rungs[0].steps < _RIVAL_STEPS else []
         return rungs[0] if rungs else None

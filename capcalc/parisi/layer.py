@@ -22,6 +22,7 @@ class Tolerance(NamedTuple):
     """The interpolation error allowed on a level, whose walk is a Gaussian of variance `time` around `core`."""
 
     error: float
+    squared_error: float
     core: tuple[float, float]
     time: float
     tilt: float  # of the transform that will act on the level
@@ -30,17 +31,21 @@ class Tolerance(NamedTuple):
     def excess(self, edges: Array, value: Array) -> Array:
         """Each panel's estimated error over its allowance."""
         error, start, end = truncation(value)
+        left, right = edges[:-1], edges[1:]
+        width = right - left
         if self.continuous:  # a kink beside an edge, before the first node, shows only as a mismatch
             mismatch = 0.1 * np.abs(start[1:] - end[:-1])
-            wider = differences(edges[1:]) > differences(edges[:-1])
-            error[1:] = np.maximum(error[1:], mismatch * wider)
-            error[:-1] = np.maximum(error[:-1], mismatch * ~wider)
-        distance = np.maximum(np.maximum(edges[:-1] - self.core[1], self.core[0] - edges[1:]), 0)
-        weight = np.exp(-(distance**2) / (2 * self.time)) * np.minimum(differences(edges) * (1e3 / math.sqrt(self.time)), 1)
-        # The next transform exponentiates the error, so even an unlikely panel may not be far off.
-        excess = error * np.maximum(weight / self.error, 20 * self.tilt)
-        resolvable = differences(edges) > 1e-12 * np.abs(edges[1:])
-        return excess * (resolvable & (error > 1e-13 * np.abs(value).max(axis=1)))
+            on_wider = np.arange(len(mismatch)) + (width[1:] > width[:-1])
+            np.maximum.at(error, on_wider, mismatch)
+        distance = np.maximum(np.maximum(left - self.core[1], self.core[0] - right), 0)
+        weight = np.exp(distance * distance * (-0.5 / self.time)) * np.minimum(width * 1e6, 1)
+        # The error itself nearly averages out, but the next transform exponentiates it. That leaves m × error² in the
+        # value, and means that even an unlikely panel may not be far off.
+        squared = np.sqrt(weight * (self.tilt / self.squared_error))
+        excess = error * np.maximum(np.maximum(weight / self.error, squared), 20 * self.tilt)
+        if excess.max() <= 1:
+            return excess
+        return excess * ((width > 1e-12 * np.abs(right)) & (error > 1e-13 * np.abs(value).max(axis=1)))
 
 
 def adapt(edges: Array, tolerance: Tolerance, columns_at: Callable[[Array], Array]) -> tuple[Array, Array, Indices]:
@@ -112,7 +117,7 @@ class Layer:
     ) -> None:
         self._above, self._stored, self._size = above, stored, len(sources)
         self._variance, self._tilt, self._resolution, self._precise = variance, tilt, resolution, precise
-        self._carried = np.concatenate((above.slope[:, :, None], sources[stored]), axis=2)
+        self._carried = np.concatenate((above.slope[:, :, None], sources.take(stored, axis=0)), axis=2)
         self._blocks: list[_Block] = []
 
     @property
@@ -121,7 +126,7 @@ class Layer:
 
     def __call__(self, x: Array) -> Array:
         kernel = Kernel(self._above, x, self._variance, self._tilt, self._resolution)
-        carried = kernel.sample(self._carried[kernel.panel])
+        carried = kernel.sample(self._carried.take(kernel.panel, axis=0))
         slope = carried[:, 0]
         on_y = np.empty((len(slope), 4 + carried.shape[1]))
         on_y[:, 0], on_y[:, 1], on_y[:, 2], on_y[:, 3] = kernel.y, slope, slope * kernel.y, slope * slope

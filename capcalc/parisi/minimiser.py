@@ -39,14 +39,12 @@ def _solve(gradient: Array, hessian: Array, radius: float, lowest: Array) -> _St
     """Damping by |gradient|/radius bounds the step, and hides the flat directions while the steep ones are unsettled."""
     curvatures, axes = np.linalg.eigh(hessian)
     slopes = gradient @ axes
-    convex = np.maximum(curvatures, 0)
-    damping = np.sqrt(slopes @ slopes) / radius + 1e-14 * convex.max(initial=0) + 1e-300
+    # Off the valley floor the flat directions' curvatures have either sign, so only their sizes are trusted.
+    sizes = np.abs(curvatures)
+    damping = math.sqrt(slopes @ slopes) / radius + 1e-14 * sizes.max(initial=0) + 1e-300
     # Near the minimum the damping should cost nothing, so it falls with the length of the step.
-    for _ in range(2):
-        along = -slopes / (convex + damping)
-        length = math.sqrt(along @ along)
-        damping *= min(max(length / radius, 0.1), 1)
-    along = -slopes / (convex + damping)
+    damping *= min(max(float(np.linalg.norm(slopes / (sizes + damping))) / radius, 0.01), 1)
+    along = -slopes / (sizes + damping)
     along *= min(1, radius / (math.sqrt(along @ along) + 1e-300))
     along /= (axes @ along / lowest).max(initial=1)
     shortfall = (slopes**2 / (2 * np.maximum(curvatures, 0.5 * np.abs(slopes)) + 1e-300)).sum()
@@ -144,8 +142,8 @@ def descend(current: Iterate, precision: float = 0.0, stop_below: float = -math.
 
 def _corrected(trial: Iterate, to_beat: float, length: float) -> Iterate:
     """The valleys are narrow and curved, so a good step often lands on a wall. A short second step comes down it."""
-    step = _newton_step(trial, length / 3)
-    if trial.value - 1.3 * step.gain > to_beat:
+    step = _newton_step(trial, length / 2)
+    if trial.value - 2 * step.gain > to_beat:
         return trial
     second = attempt(trial, trial.cost.chart.moved(step.move))
     return second if second and second.value < trial.value else trial

@@ -120,7 +120,9 @@ class Problem:
         return self.evaluate(self.fitted(other.point), other.resolution).value
 
     def fitted(self, point: Path) -> Path:
-        """A nearby problem's point, stretched to begin at this one's start time."""
+        """A nearby problem's point, stretched to begin at this one's start time, and with c = 1 if that is held."""
+        if self.scale_free:
+            return Path(point.lengths, point.weights / point.tail, 1.0)
         if self.spins == "ising" or not self.cold:
             return point
         stretch = (1 - self.start_time) / point.lengths.sum()
@@ -166,6 +168,11 @@ class Iterate:
         self.noise = resolution.noise * max(0.5 * magnitude, 0 if path.cold else _LEAST_SCALE) / self.divisor
         if not math.isfinite(self.value):
             raise UnreachableError("the functional is infinite on this path")
+
+    @property
+    def replicon(self) -> Array:
+        """At each level, α E U″² over its critical value, less 1. Where it is positive, the level would split."""
+        return (self.rest.force_rate / -self.cost.force_rate - 1)[: len(self.path.weights)]
 
     @cached_property
     def raw_gradient(self) -> Array:

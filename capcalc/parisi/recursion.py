@@ -105,7 +105,7 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
             parts = np.ceil(differences(edges) / resolution.widest).astype(np.intp)
             edges = np.append(subdivide(edges[:-1], differences(edges), parts)[1], upper)
         core = (lower, upper) if walk.symmetry.period else walk.drift if pushed else (0.0, 0.0)
-        tolerance = Tolerance(resolution.truncation * scale, core, times[index], tilts[index], columns_at is not None)
+        tolerance = Tolerance(resolution.truncation * scale, 30 * resolution.noise * scale, core, times[index], tilts[index], columns_at is not None)
         return _Level(*adapt(edges, tolerance, columns_at or (lambda x: np.array(terminal.columns(x)).T)))
 
     centres, widths = terminal.centres, terminal.widths

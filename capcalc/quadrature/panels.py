@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -112,7 +113,7 @@ class Table:
     def smooth(cls, edges: Array, value: Array, slope: Array, curvature: Array) -> "Table":
         return cls(edges, value, slope, curvature, EMPTY)
 
-    @property
+    @cached_property
     def nodes(self) -> Array:
         return nodes_of(self.edges[:-1], differences(self.edges))
 

@@ -22,9 +22,9 @@ class Resolution(NamedTuple):
         return self._replace(cutoff=self.cutoff - math.log(probability))
 
 
-STANDARD = Resolution(span=7.0, cutoff=25.0, feature=4.0, truncation=3e-7, noise=1e-11)
-FINE = Resolution(span=6.0, cutoff=30.0, feature=3.2, truncation=1e-8, noise=2e-13)
-FINEST = Resolution(span=4.5, cutoff=36.0, feature=2.2, truncation=1e-10, noise=2e-14)
+STANDARD = Resolution(span=7.0, cutoff=25.0, feature=2.0, truncation=2e-6, noise=1e-11)
+FINE = Resolution(span=6.0, cutoff=30.0, feature=1.5, truncation=6e-8, noise=2e-13)
+FINEST = Resolution(span=4.5, cutoff=36.0, feature=1.1, truncation=1e-9, noise=2e-14)
 
 
 def resolutions_for(tolerance: float) -> tuple[Resolution, Resolution]:

@@ -1,22 +1,30 @@
 """The load at which a path of a given number of steps stops being optimal."""
 
+from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
+import numpy as np
 from scipy.optimize import brentq
 
 from capcalc.commands import Case
 from capcalc.constraints.named import SetLike
 from capcalc.errors import InputError
 from capcalc.parisi.first_order import Scan, first_order_test
-from capcalc.parisi.ladder import Goal, Solution, climb
-from capcalc.parisi.problem import Problem, single
+from capcalc.parisi.ladder import Goal, climb
+from capcalc.parisi.path import Path
+from capcalc.parisi.problem import Iterate, Problem, single
+from capcalc.parisi.spins import COSTS
 from capcalc.potentials.penalties import SetPotential
+from capcalc.quadrature.resolution import FINEST
 from capcalc.quantities.capacity import ratio_problem
-from capcalc.quantities.report import build, command
+from capcalc.quantities.report import build, command, path_fields
 from capcalc.results import Stability
 
-_FRACTIONS = (0.03, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9, 0.98, 0.999, 1 - 1e-5)
-_BEYOND = (0.004, 0.01, 0.03, 0.1)  # how far past the last line a further step is looked for
+_ANNEALED = -1  # in place of a number of steps: the path held at overlap 0, from which an even set starts
+_FRACTIONS = (0.1, 0.3, 0.5, 0.7, 0.85, 0.96, 0.998)
+_BEYOND = (0.004, 0.015, 0.05)  # how far past the last line the next kind of path is looked for
+_PHASES = {_ANNEALED: "annealed", 0: "RS", 1: "one-step"}
 
 
 @command
@@ -32,55 +40,80 @@ def stability(
     case = Case("stability", locals())
     if case.most_steps is None:
         raise InputError("stability tests a finite number of steps: give rsb 0 for RS, 1 for one step, and so on", "rsb")
-    capacity = climb(ratio_problem(case.spins, case.closed), Goal(tolerance=max(case.tol / 2, 1e-8), name_phase=False))
-    lines = _Lines(case, capacity.value - capacity.error)
-    alpha, steps = lines.first_failure(0, 0.0), 0
-    while alpha is not None and steps < case.most_steps:
-        further = lines.first_failure(steps + 1, alpha)
-        if further == alpha:
+    capacity = climb(ratio_problem(case.spins, case.closed), Goal(tolerance=max(case.tol, 1e-7), name_phase=False))
+    fields = {"capacity": capacity.value, "guarantee": "theorem" if case.closed.is_tail_accessible else "prediction"}
+    lines, line = _Lines(case, capacity.value - capacity.error), None
+    # Each kind of path holds from the line at which the simpler one fails; if it never holds, that line is the answer.
+    for steps in range(_ANNEALED if case.closed.is_even else 0, case.most_steps + 1):
+        earlier, line = line, lines.first_failure(steps, line)
+        if line is None:
+            return build(Stability, case, transition="none", message="it stays optimal up to the capacity", **fields)
+        if line is earlier and steps > 0:
             break
-        alpha, steps = further, steps + 1
-    proof = "theorem" if case.closed.is_tail_accessible else "prediction"
-    if alpha is None:
-        return build(Stability, case, transition="none", capacity=capacity.value, guarantee=proof, message="optimal up to the capacity")
-    width = lines.width * alpha
-    solution, scan = lines.test(steps, alpha - width)
-    # The violation's own noise moves the root too, by as much as the two sides of it reveal.
-    settled = scan.violation < 0 < lines.test(steps, alpha + width)[1].violation
+    assert line is not None
     return build(
-        Stability, case, solution, alpha_unstable=alpha, error=width if settled else 1e3 * width, capacity=capacity.value,
-        transition="continuous" if scan.local_violation > -1e3 * lines.width else "discontinuous", guarantee=proof,
+        Stability, case, alpha_unstable=line.alpha, error=line.error, transition=line.transition,
+        phase=_PHASES.get(line.steps, "multi-step"), **path_fields(lines.optimum(line.steps, line.alpha)), **fields,
     )
+
+
+class _Line(NamedTuple):
+    alpha: float
+    error: float
+    transition: str
+    steps: int
 
 
 class _Lines:
     def __init__(self, case: Case, capacity: float) -> None:
         self.case, self.capacity = case, capacity
-        self.width = min(0.3 * case.tol, 1e-7)
         self.marks = single(SetPotential(case.closed))
-        self.test = cache(self._test)
+        self.optimum, self.scan = cache(self._optimum), cache(self._scan)
+        self._warm: dict[int, tuple[Path, ...]] = {}
 
-    def _test(self, steps: int, alpha: float) -> tuple[Solution, Scan]:
-        goal = Goal(steps, 1e-9, floor=1e-12)
-        solution = climb(Problem(self.case.spins, self.marks, alpha), goal)
-        return solution, first_order_test(solution.best, exact=True)
+    def _optimum(self, steps: int, alpha: float) -> Iterate:
+        problem = Problem(self.case.spins, self.marks, alpha)
+        if steps == _ANNEALED:
+            return problem.evaluate(COSTS[problem.spins].near(Path(np.array([0.0, 1.0]), np.ones(1))), FINEST)
+        return climb(problem, Goal(steps, 1e-9, floor=1e-12, name_phase=False), self._warm.get(steps, ())).best
 
-    def first_failure(self, steps: int, after: float) -> float | None:
-        """The least load at which this many steps fail, given that one step fewer holds up to `after`."""
-        loads = [fraction * self.capacity for fraction in _FRACTIONS]
+    def _scan(self, steps: int, alpha: float) -> Scan:
+        return first_order_test(self.optimum(steps, alpha), exact=True)
+
+    def first_failure(self, steps: int, earlier: _Line | None) -> _Line | None:
+        after = earlier.alpha if earlier else 0.0
         # The Ising entropy is regular at the capacity, so the capacity itself can be tested.
-        loads.append(self.capacity * (1 if self.case.spins == "ising" else 1 - 1e-7))
-        room = min(after, self.capacity - after)
-        loads = sorted({*(load for load in loads if load > after + _BEYOND[-1] * room), *(after + each * room for each in _BEYOND if after)})
-        passed = None if after else 1e-3 * loads[0]
+        loads = [fraction * self.capacity for fraction in (*_FRACTIONS, 1 if self.case.spins == "ising" else 1 - 2e-6)]
+        if earlier:
+            room = min(after, self.capacity - after)
+            loads = [after + each * room for each in _BEYOND] + [load for load in loads if load > after + 0.1 * room]
+        passed = None if earlier else 1e-3 * loads[0]
         for alpha in loads:
-            solution, scan = self.test(steps, alpha)
-            if passed is None and solution.best.path.steps < steps:
+            at = self.optimum(steps, alpha)
+            if passed is None and at.path.steps < steps:
                 continue  # the new step is still too slight to resolve
-            if scan.violation < 0:
+            if at.replicon.max() <= 0 and self.scan(steps, alpha).passed:
                 passed = alpha
-            elif passed is None:
-                return after
             else:
-                return float(brentq(lambda load: self.test(steps, load)[1].violation, passed, alpha, xtol=1e-300, rtol=0.1 * self.width))
-        return after if passed is None else None
+                return earlier if passed is None else self._locate(steps, passed, alpha)
+        return earlier if passed is None else None
+
+    def _locate(self, steps: int, passed: float, failed: float) -> _Line:
+        if steps > 0:  # within the bracket one branch is followed
+            self._warm[steps] = (self.optimum(steps, passed).point,)
+        if self.optimum(steps, failed).replicon.max() > 0:
+            failed, error = self._root(lambda alpha: self.optimum(steps, alpha).replicon.max(), passed, failed)
+            if self.scan(steps, failed).lowest_dip >= 0 or not self.scan(steps, failed).failing.any():
+                return _Line(failed, error, "continuous", steps)
+        if self.scan(steps, failed).lowest_dip >= 0:  # the dip is too near a level to stand apart from it
+            return _Line(*self._root(lambda alpha: 0.5 - self.scan(steps, alpha).passed, passed, failed), "continuous", steps)
+        depth = -self.scan(steps, failed).lowest_dip
+        return _Line(*self._root(lambda alpha: -min(self.scan(steps, alpha).lowest_dip, 3 * depth), passed, failed), "discontinuous", steps)
+
+    def _root(self, violation: Callable[[float], float], low: float, high: float) -> tuple[float, float]:
+        """The root, and a distance at which the signs on both sides of it are seen to be right, despite any noise."""
+        error = min(0.2 * self.case.tol, 1e-7) * max(low, high / 3)
+        root = float(brentq(violation, low, high, xtol=0.05 * error))
+        while error < high - low and not violation(max(root - error, low)) <= 0 < violation(min(root + error, high)):
+            error *= 4
+        return root, error

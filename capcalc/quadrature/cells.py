@@ -1,0 +1,85 @@
+"""Cut a table's panels into cells a few kernel widths wide, and keep those near a peak of some integrand.
+
+exp(m U(y) − (y − x)²/2s) is stationary where x equals the "foot" y − m s U′(y). So a cell can serve only the points x
+near the feet of its own ends.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from capcalc.arrays import Array, Indices, ragged
+from capcalc.errors import UnreachableError
+from capcalc.quadrature.panels import NODES, Table, lagrange
+from capcalc.quadrature.resolution import Resolution
+
+_FAN = 32  # the most cells that one interval is cut into before the empty ones are dropped
+_MOST_CELLS = 200_000
+# Interpolation onto each part of a panel that is cut into 1, 2, … _FAN equal parts.
+_PARTS, _PLACE = ragged(0, np.arange(1, _FAN + 1))
+_TO_NODES = lagrange((_PLACE[:, None] + NODES) / (_PARTS[:, None] + 1))
+_TO_ENDS = lagrange((_PLACE[:, None] + np.array([0.0, 1.0])) / (_PARTS[:, None] + 1))
+
+
+class Cells(NamedTuple):
+    panel: Indices
+    left: Array
+    width: Array
+    end_values: Array
+    first_row: Indices  # of the range of points x that the cell may serve
+    rows: Indices
+    cuts: list[Indices]  # which part it is at each round of cutting, as a row of the tables above
+
+    def interpolation(self, chosen: Indices) -> Array:
+        """For each chosen cell, the matrix from its panel's nodes to its own."""
+        matrix = _TO_NODES.take(self.cuts[0][chosen], axis=0)
+        for cut in self.cuts[1:]:
+            matrix = _TO_NODES.take(cut[chosen], axis=0) @ matrix
+        return matrix
+
+
+def live_cells(table: Table, x: Array, variance: float, tilt: float, resolution: Resolution) -> Cells:
+    pull, sigma = tilt * variance, math.sqrt(variance)
+    left = table.edges[:-1]
+    width = table.edges[1:] - left
+    shape = np.empty((*table.value.shape, 2))
+    shape[:, :, 0], shape[:, :, 1] = table.value, table.nodes - pull * table.slope
+    stiffness = np.sqrt(1 - pull * np.minimum(table.curvature.min(axis=1), 0))  # the kernel's narrowing
+    widest = resolution.span * sigma / stiffness
+    stiffest = stiffness.max()
+    if stiffest > 8:  # only a panel that holds a peak bounds how far from its peak any integrand still matters
+        feet = shape[:, :, 1]
+        margin = 0.02 * np.ptp(feet, axis=1)
+        stiffest = stiffness[(feet.max(axis=1) + margin >= x[0]) & (feet.min(axis=1) - margin <= x[-1])].max(initial=1.0)
+    pad = resolution.reach * sigma * np.maximum(stiffness, stiffest)
+    panel, cuts = np.arange(len(width)), list[Indices]()
+    while True:
+        needed = width / widest[panel]
+        finished = needed.max() <= _FAN
+        if not finished:
+            needed = np.where(needed > _FAN, np.minimum(needed / (_FAN - 1), _FAN), 1)
+        parts = np.ceil(needed).astype(np.intp)
+        if not finished and parts.sum() > _MOST_CELLS / 4:
+            raise UnreachableError("the potential is too stiff to integrate")
+        owner, cut = ragged(parts * (parts - 1) // 2, parts)
+        panel, width = panel[owner], (width / parts)[owner]
+        left, cuts = left[owner] + _PLACE[cut] * width, [*(each[owner] for each in cuts), cut]
+        shape = shape.take(owner, axis=0)
+        ends = _TO_ENDS.take(cut, axis=0) @ shape
+        low, high = np.minimum(ends[:, 0, 1], ends[:, 1, 1]), np.maximum(ends[:, 0, 1], ends[:, 1, 1])
+        if not finished:  # inside a coarse cell the foot may turn round
+            shape = _TO_NODES.take(cut, axis=0) @ shape
+            low, high = np.minimum(low, shape[:, :, 1].min(axis=1)), np.maximum(high, shape[:, :, 1].max(axis=1))
+        slack = pad[panel]
+        if len(table.rough):
+            # Beside a jump or cusp the peak need not be a stationary point, so such a cell serves every row.
+            near = resolution.reach * sigma
+            slack[table.rough.searchsorted(left + width + near) > table.rough.searchsorted(left - near)] = np.inf
+        first, last = x.searchsorted(low - slack), x.searchsorted(high + slack, side="right")
+        # A row whose peak lies past the table's end takes the last cell.
+        first[0], last[-1] = 0, len(x)
+        if finished:
+            return Cells(panel, left, width, ends[:, :, 0], first, last - first, cuts)
+        live = (last > first).nonzero()[0]
+        panel, left, width, shape, cuts = panel[live], left[live], width[live], shape[live], [each[live] for each in cuts]
