@@ -114,7 +114,7 @@ OPTIONS: dict[str, Option] = {
     "mass": Option(_within(1e-6, 1e6), "c", "For gaussian spins, whose weight is exp(-c |x|^2).", sweep="numbers"),
     "q": Option(_numbers, "LIST", "The overlaps of the path, rising and below 1."),
     "gamma": Option(_numbers, "LIST", "Its values of gamma, rising to 1."),
-    "N": Option(_whole(1, 2000), "n", "The number of spins: up to 30 for ising, 2000 for spherical.", sweep="numbers"),
+    "N": Option(_whole(1, 500), "n", "The number of spins: up to 30 for ising, 500 for spherical.", sweep="numbers"),
     "samples": Option(_whole(2, 1_000_000), "k", "How many instances to solve.", 100, "numbers"),
     "seed": Option(_whole(0, 2**53), "s", "Of the random patterns.", 0, "numbers"),
     "patterns": Option(one_of("gaussian", "sign"), "LAW", "gaussian, or sign for random signs.", "gaussian", "words"),

@@ -18,6 +18,7 @@ class Outlook(NamedTuple):
     """A rung's value, and its predicted gain by the age of the regions that promise it."""
 
     value: float
+    steps: int
     mature: float
     young: float
     new: float
@@ -28,7 +29,7 @@ class Outlook(NamedTuple):
         # At zero temperature the top stands for a level in its own region.
         on_top = scan.at.path.cold & (scan.regions[scan.candidates] == scan.regions[-1])
         is_new = (levels == 0) & ~on_top
-        return cls(value, gains[levels > 2].sum(), gains[(levels <= 2) & ~is_new].sum(), gains[is_new].sum())
+        return cls(value, scan.at.path.steps, gains[levels > 2].sum(), gains[(levels <= 2) & ~is_new].sum(), gains[is_new].sum())
 
     @property
     def gain(self) -> float:
@@ -42,15 +43,35 @@ def _multiple(earlier: Outlook, later: Outlook) -> float | None:
     return (earlier.value - later.value) / (earlier.gain - later.gain)
 
 
+def _power_law(first: Outlook, second: Outlook, last: Outlook) -> float | None:
+    """The last rung's distance from the limit, if the three values fall as b/(n + shift)⁴."""
+    is_regular = first.steps < second.steps < last.steps and first.value > second.value > last.value
+    if not is_regular or min(each.mature - 0.9 * each.gain for each in (first, second, last)) <= 0:
+        return None
+    distance = _TYPICAL * last.gain
+    for _ in range(200):
+        early, late = ((each.value - last.value + distance) ** -0.25 for each in (first, second))
+        distance = (late + (late - early) * (last.steps - second.steps) / (second.steps - first.steps)) ** -4
+        if not last.gain < distance < 5 * last.gain:
+            return None
+    return distance
+
+
 def remainder(rungs: list[Outlook]) -> tuple[float, float]:
-    """How far the last rung lies above the limit, and the error of that."""
+    """How far the last rung lies above the limit, and the error of that. The best-founded estimate is taken."""
     last = rungs[-1]
-    latest = _multiple(*rungs[-2:]) if len(rungs) > 1 else None
-    before = _multiple(*rungs[-3:-1]) if len(rungs) > 2 else None
-    multiple, spread = _TYPICAL, 0.8
-    if latest is not None:
-        multiple, spread = (_TYPICAL + min(max(latest, 2.0), 2.5)) / 2, 0.2 + abs(latest - _TYPICAL)
-        if before is not None and abs(latest - before) + 0.03 < spread:
-            multiple, spread = latest + 0.3 * (latest - before), abs(latest - before) + 0.03
-    distance = multiple * last.mature + _YOUNG * last.young + last.new
-    return distance, spread * last.mature + _YOUNG_SPREAD * last.young + _NEW_SPREAD * last.new
+    estimates = [(0.8 * last.mature, _TYPICAL * last.mature)]
+    if len(rungs) > 1 and (multiple := _multiple(*rungs[-2:])):
+        blend = (_TYPICAL + min(max(multiple, 2.0), 2.5)) / 2
+        estimates = [((0.2 + abs(multiple - _TYPICAL)) * last.mature, blend * last.mature)]
+    if len(rungs) > 2 and (by_law := _power_law(*rungs[-3:])):
+        by_law -= _YOUNG * last.young
+        if multiple and (before := _multiple(*rungs[-3:-1])):
+            # Two estimates of different kinds must agree, and the measured multiple must have nearly settled.
+            doubt = (0.03 + 0.15 * abs(multiple - before)) * last.mature + abs(by_law - multiple * last.mature)
+            estimates.append((doubt, (2 * by_law + multiple * last.mature) / 3))
+        if len(rungs) > 3 and (earlier := _power_law(*rungs[-4:-1])):
+            drift = abs(rungs[-2].value - earlier - last.value + by_law)
+            estimates.append((0.02 * by_law + drift * max(by_law / earlier, 0.3), by_law))
+    error, distance = min(estimates)
+    return distance + _YOUNG * last.young + last.new, error + _YOUNG_SPREAD * last.young + _NEW_SPREAD * last.new

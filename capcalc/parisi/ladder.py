@@ -138,7 +138,7 @@ class _Climb:
         if outlook.mature < 0.9 * outlook.gain or (goal.rsb is not None and np.count_nonzero(gains) > 1):
             return None
         # The gain falls as the fourth power of the number of levels.
-        spread = 5.0 if goal.rsb is not None else 0.5 if rung.steps < 8 else 0.2
+        spread = 5.0 if goal.rsb is not None else 0.45 if rung.steps < 6 else 0.12
         wanted = spread * outlook.gain / goal.allowed(rung.value)
         for label in parts[::-1]:
             members = (labels == label).nonzero()[0]
@@ -181,7 +181,7 @@ class _Climb:
         rung = self.history[-1]
         if self.goal.rsb == rung.steps:
             return 0.0, 3 * rung.shortfall
-        distance, error = remainder([Outlook.of(each.scan, each.value - each.shortfall) for each in self.history[-3:]])
+        distance, error = remainder([Outlook.of(each.scan, each.value - each.shortfall) for each in self.history[-4:]])
         if self.goal.rsb is None:
             return distance + rung.shortfall, error + 3 * rung.shortfall
         return 0.0, distance + error + 3 * rung.shortfall

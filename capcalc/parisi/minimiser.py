@@ -128,6 +128,7 @@ def descend(current: Iterate, precision: float = 0.0, stop_below: float = -math.
             trial = _corrected(trial, current.value, length)
         if not trial or trial.value > current.value - 0.01 * step.gain + current.noise:
             radius = length / 3
+            polished += step.gain < 30 * current.noise
             continue
         if step.shortfall < current.noise:  # values no longer tell steps apart, but gradients still do
             polished += 1

@@ -108,11 +108,11 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
         tolerance = Tolerance(resolution.truncation * scale, 30 * resolution.noise * scale, core, times[index], tilts[index], columns_at is not None)
         return _Level(*adapt(edges, tolerance, columns_at or (lambda x: np.array(terminal.columns(x)).T)))
 
-    centres, widths = terminal.centres, terminal.widths
-    level = level_at(path.steps, centres, widths, None)
+    # Even an exact parabola is graded toward its joints, or the rounding of its far values would swamp the near ones.
+    centres, joints = np.concatenate((terminal.centres, terminal.joints)), np.zeros(len(terminal.joints))
+    level = level_at(path.steps, centres, np.append(terminal.widths, joints + 200 * math.sqrt(variances[-1])), None)
     table, sources = _table(level, terminal.rough), level.columns[:, :, SOURCES : SOURCES + 1]
-    centres = np.concatenate((centres, terminal.joints))
-    widths = np.concatenate((widths, np.zeros(len(terminal.joints))))
+    widths = np.append(terminal.widths, joints)
     levels, layers = [level], []
     for index in range(path.steps, -1, -1):
         variance, tilt = float(variances[index]), float(tilts[index])

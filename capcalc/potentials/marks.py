@@ -60,18 +60,22 @@ def parse_mark(text: str) -> Law:
     return Law(name, kind, first, second) if spread else Law(name, "discrete", first, np.ones(1))
 
 
-def _rule(law: Law, expression: Expression, laws: Sequence[Law], order: int) -> list[tuple[float, float]]:
-    """Values and probabilities. A continuous law is split where the formula switches on this mark alone."""
-    if law.kind == "discrete":
-        return list(zip(law.first.tolist(), law.second.tolist(), strict=True))
+def switches_of(law: Law, expression: Expression, laws: Sequence[Law]) -> Array:
+    """The values of a continuous mark at which the formula has a kink or jump whatever x is."""
 
     def own_signature(_: Indices, values: Array) -> Array:
         others = {name: np.zeros((2, 1, 1)) for name in ("x", *(other.name for other in laws))}
         switches = expression.with_switches({**others, law.name: values}, sharp=True)[1]
         return signature([each for each in switches if np.ndim(each) == 2], values.shape)
 
-    lower, upper = law.support
-    cuts = switch_points(own_signature, np.linspace(lower, upper, 200))[1]
+    return switch_points(own_signature, np.linspace(*law.support, 200))[1]
+
+
+def _rule(law: Law, expression: Expression, laws: Sequence[Law], order: int) -> list[tuple[float, float]]:
+    """Values and probabilities. A continuous law is split where the formula switches on this mark alone."""
+    if law.kind == "discrete":
+        return list(zip(law.first.tolist(), law.second.tolist(), strict=True))
+    (lower, upper), cuts = law.support, switches_of(law, expression, laws)
     rule = []
     for start, end in itertools.pairwise(distinct(np.concatenate(([lower, upper], cuts)), 1e-9 * (upper - lower))):
         points, weights = composite(np.linspace(start, end, 13), 32)

@@ -29,4 +29,4 @@ FINEST = Resolution(span=4.5, cutoff=36.0, feature=1.1, truncation=1e-9, noise=2
 
 def resolutions_for(tolerance: float) -> tuple[Resolution, Resolution]:
     """The resolution to search at, and the finer one at which the winning path is evaluated again."""
-    return (STANDARD, FINE) if tolerance >= 1e-7 else (FINE, FINEST)
+    return (STANDARD, FINE) if tolerance >= 5e-10 else (FINE, FINEST)

@@ -72,16 +72,16 @@ def compare_with_capacity(spins: str, closed: ClosedSet, alpha: float, rsb: int 
 
 
 @lru_cache(maxsize=16)  # so that a sweep over fractions of one capacity solves for it once
-def _capacity_alone(spins: str, closed: ClosedSet, tolerance: float) -> float:
+def capacity_alone(spins: str, closed: ClosedSet, tolerance: float) -> float:
     return climb(ratio_problem(spins, closed), Goal(tolerance=tolerance, name_phase=False)).value
 
 
 def with_load(case: Case) -> Case:
     """Turn an `alpha` that is a fraction of the capacity into a load."""
-    if isinstance(case.alpha, Fraction):
+    if isinstance(case.inputs.get("alpha"), Fraction):
         if not case.has_set or case.spins == "gaussian":
             raise InputError(f"alpha {case.alpha} is a fraction of a capacity, and this case has none: give a number", "alpha")
-        case.replace(alpha=case.alpha * _capacity_alone(case.spins, case.closed, case.tol), alpha_fraction=float(case.alpha))
+        case.replace(alpha=case.alpha * capacity_alone(case.spins, case.closed, case.tol), alpha_fraction=float(case.alpha))
     return case
 
 
