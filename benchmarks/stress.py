@@ -1,6 +1,6 @@
 """Random cases over the whole supported range, each checked against a tighter run, `verify`, restarts and the laws.
 
-    python benchmarks/stress.py [--capacities 1000] [--others 200] [--seed 0] [--jobs 2]
+python benchmarks/stress.py [--capacities 1000] [--others 200] [--seed 0] [--jobs 2]
 """
 
 import argparse
@@ -72,12 +72,21 @@ def capacity_case(random):
 
 def other_case(random):
     spins = str(random.choice(["ising", "spherical"]))
-    formula = str(random.choice(POTENTIALS)).format(a=round(random.uniform(-1, 1), 2), b=round(random.uniform(0.5, 2.5), 2))
+    formula = str(random.choice(POTENTIALS)).format(
+        a=round(random.uniform(-1, 1), 2), b=round(random.uniform(0.5, 2.5), 2)
+    )
     alpha, beta = round(10 ** random.uniform(-0.7, 1), 3), round(10 ** random.uniform(-1, random.choice([1, 2, 4])), 3)
     family = str(random.choice(["halfspace", "ufunc", "wedge", "slab"]))
-    chosen = {"set": family, FAMILIES[family].parameter: round(random.uniform(-2.5 if family == "halfspace" else 0.2, 2.5), 3)}
+    chosen = {
+        "set": family,
+        FAMILIES[family].parameter: round(random.uniform(-2.5 if family == "halfspace" else 0.2, 2.5), 3),
+    }
     load = f"{random.choice([random.uniform(0.05, 0.95), 1 - 10 ** random.uniform(-2.5, -1)]):.4f}c"
-    penalty = {**chosen, "penalty": str(random.choice(["linear", "quadratic", "count"])), "alpha": f"{random.uniform(0.7, 3):.3f}c"}
+    penalty = {
+        **chosen,
+        "penalty": str(random.choice(["linear", "quadratic", "count"])),
+        "alpha": f"{random.uniform(0.7, 3):.3f}c",
+    }
     cases = [
         ("entropy", {"spins": spins, **chosen, "alpha": load}),
         ("entropy", {"spins": spins, **chosen, "alpha": load}),
@@ -123,12 +132,17 @@ def check_laws(report, result, random):
     for _ in range(2):
         found, used = restart(problem, random)
         report.require(found >= value - error, f"a restart found {found!r}")
-        report.require(used > steps or found >= fewer.capacity - fewer.error - 1e-9 * value, f"a restart beat {steps} steps: {found!r}")
+        report.require(
+            used > steps or found >= fewer.capacity - fewer.error - 1e-9 * value,
+            f"a restart beat {steps} steps: {found!r}",
+        )
     if closed.period:
         return
     if not closed.is_even:
         mirrored = solve([(-upper, -lower) for lower, upper in closed.intervals])
-        report.require(abs(mirrored.capacity - value) <= error + mirrored.error, f"the mirror image gives {mirrored.capacity!r}")
+        report.require(
+            abs(mirrored.capacity - value) <= error + mirrored.error, f"the mirror image gives {mirrored.capacity!r}"
+        )
     margin = 0.1 * min(min(upper - lower for lower, upper in closed.gaps), 0.5)
     larger = solve([(lower - margin, upper + margin) for lower, upper in closed.intervals], tol=1e-3)
     report.require(larger.capacity + larger.error >= value - error, "a larger set has less capacity")
@@ -151,7 +165,10 @@ def run_case(is_capacity, seed, index):
                 tighter = solve(**report.options | same_load, tol=1e-8)
             except capcalc.ResultError as missed:  # it need only be good enough to judge the default run by
                 tighter = missed.result
-                report.require(not is_capacity and tighter.error <= 0.5 * max(result.error, 1e-7 * abs(result.value)), f"at 1e-8: {missed}")
+                report.require(
+                    not is_capacity and tighter.error <= 0.5 * max(result.error, 1e-7 * abs(result.value)),
+                    f"at 1e-8: {missed}",
+                )
             if result.value != tighter.value:
                 report.coverage = abs(result.value - tighter.value) / (result.error + tighter.error)
             report.require(report.coverage <= 3, f"the error is exceeded {report.coverage:.1f} times")
@@ -172,15 +189,22 @@ def main():
     options = parser.parse_args()
     cases = [(False, index) for index in range(options.others)] + [(True, index) for index in range(options.capacities)]
     reports = []
-    for report in Parallel(options.jobs, return_as="generator_unordered")(delayed(run_case)(kind, options.seed, index) for kind, index in cases):
+    for report in Parallel(options.jobs, return_as="generator_unordered")(
+        delayed(run_case)(kind, options.seed, index) for kind, index in cases
+    ):
         reports.append(report)
         if report.faults or report.coverage > 1 or report.seconds > 5:
-            print(f"[{len(reports)}] {report.name}(**{report.options})  # {report.seconds:.1f} s, {report.coverage:.2f} errors off: {report.faults}", flush=True)
+            print(
+                f"[{len(reports)}] {report.name}(**{report.options})  # {report.seconds:.1f} s, {report.coverage:.2f} errors off: {report.faults}",
+                flush=True,
+            )
     coverage = np.array([report.coverage for report in reports])
     failed = sum(bool(report.faults) for report in reports)
     print(f"commands: {dict(Counter(report.name for report in reports))}")
     print(f"phases: {dict(Counter(report.phase for report in reports))}")
-    print(f"error covers the true error in {(coverage <= 1).sum()} of {len(reports)} cases; the worst ratio is {coverage.max():.2f}")
+    print(
+        f"error covers the true error in {(coverage <= 1).sum()} of {len(reports)} cases; the worst ratio is {coverage.max():.2f}"
+    )
     print(f"{len(reports) - failed} passed, {failed} failed")
     raise SystemExit(failed > 0 or (coverage <= 1).mean() < 0.99)
 

@@ -44,7 +44,9 @@ def __getattr__(name: str) -> Any:
     from capcalc.commands import COMMANDS
 
     command = COMMANDS.get(name.replace("_", "-"))
-    home = command.module if command else "errors" if name.endswith("Error") else _OTHER_HOMES.get(name, "tables.library")
+    home = (
+        command.module if command else "errors" if name.endswith("Error") else _OTHER_HOMES.get(name, "tables.library")
+    )
     return getattr(import_module(f"capcalc.{home}"), name)
 
 

@@ -37,12 +37,19 @@ class Command(NamedTuple):
 
     @property
     def function(self) -> Callable[..., Any]:
-        return getattr(import_module(f"capcalc.{self.module}"), "verify_record" if self.name == "verify" else self.function_name)  # type: ignore[no-any-return]
+        return getattr(
+            import_module(f"capcalc.{self.module}"), "verify_record" if self.name == "verify" else self.function_name
+        )  # type: ignore[no-any-return]
 
     def shown_columns(self, show: str) -> tuple[str, ...]:
         if show == "path":
             return ("q", "mu" if self.name in ("spherical", "ground-state", "pursuit") else "gamma", "weight")
-        return ("h", "density", "cdf", *("contact_fraction", "force", "force_density", "force_cdf") * (self.name == "spherical"))
+        return (
+            "h",
+            "density",
+            "cdf",
+            *("contact_fraction", "force", "force_density", "force_cdf") * (self.name == "spherical"),
+        )
 
     @property
     def input_names(self) -> tuple[str, ...]:
@@ -134,7 +141,14 @@ _LIST = [
 ]  # fmt: skip
 COMMANDS = {command.name: command for command in _LIST}
 # `verify` reads its cases from results, so it has no options of its own, and `batch` cannot call it.
-VERIFY = Command("verify", "checks.verification", results.Verification, "Check saved results by an independent route.", ("results.jsonl",), ())
+VERIFY = Command(
+    "verify",
+    "checks.verification",
+    results.Verification,
+    "Check saved results by an independent route.",
+    ("results.jsonl",),
+    (),
+)
 
 
 class Case:
@@ -155,7 +169,9 @@ class Case:
                 if given.get(key) is not None:
                     raise UsageError(f"give either {formula} or a set with a penalty, not both: drop {key}", key)
         elif formula and values["penalty"] is None:
-            raise InputError(f"{name} needs --{formula} EXPR, or a set with --penalty linear, quadratic or count", formula)
+            raise InputError(
+                f"{name} needs --{formula} EXPR, or a set with --penalty linear, quadratic or count", formula
+            )
         elif "margin" in values:
             kappa = None if given.get("kappa") is None else OPTIONS["margin"].read(given["kappa"], "margin")
             self._closed, chosen = constraint(values["set"], values["margin"], kappa, values["K"], values["delta"])

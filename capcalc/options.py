@@ -48,7 +48,9 @@ def _alpha(value: Any, name: str) -> float:
     if isinstance(value, str) and value.strip().lower().endswith("c") and is_number(value.strip()[:-1]):
         return Fraction(number_within(value.strip()[:-1], name, 1e-9, 1e3))
     if number(value, name) <= 0:
-        raise InputError(f"alpha is a number of patterns per spin, so it must be positive, not {number(value, name):g}", name)
+        raise InputError(
+            f"alpha is a number of patterns per spin, so it must be positive, not {number(value, name):g}", name
+        )
     return number_within(value, name, 1e-9, 1e12)
 
 
@@ -58,7 +60,9 @@ def _rsb(value: Any, name: str) -> int | str:
     try:
         return integer_within(value, name, 0, MOST_RSB)
     except InputError:
-        raise InputError(f"rsb must be full or a whole number from 0 to {MOST_RSB}, not {quoted(value)}", name) from None
+        raise InputError(
+            f"rsb must be full or a whole number from 0 to {MOST_RSB}, not {quoted(value)}", name
+        ) from None
 
 
 def beta_or_infinity(value: Any, name: str) -> float:

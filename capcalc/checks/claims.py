@@ -50,7 +50,11 @@ def read_claim(record: Mapping[str, Any]) -> Claim:
     if record.get("status", "ok") in ("invalid", "failed"):
         raise InputError("this row holds a failure, and no result to check", "status")
     case = with_load(Case(name, {**record, "show": None}))
-    sign, shift, stretch = -1.0 if name == "ground-state" else 1.0, math.log(2) * (name == "entropy" and case.spins == "ising"), 1.0
+    sign, shift, stretch = (
+        -1.0 if name == "ground-state" else 1.0,
+        math.log(2) * (name == "entropy" and case.spins == "ising"),
+        1.0,
+    )
     if case.spins == "gaussian":
         rho = number(record.get("rho"), "rho")
         if rho <= 0 or case.mass is None:
@@ -73,7 +77,7 @@ def _implied_command(record: Mapping[str, Any]) -> Any:
         return str(record["spins"]).lower()
     if "alpha" in record and not record.keys() & {"potential", "loss", "penalty"}:
         return "entropy"
-    raise InputError(f"the record does not say what it is: add \"command\", one of {', '.join(VERIFIABLE)}", "command")
+    raise InputError(f'the record does not say what it is: add "command", one of {", ".join(VERIFIABLE)}', "command")
 
 
 def read_path(record: Mapping[str, Any], claim: Claim) -> Steps:
@@ -90,7 +94,10 @@ def read_path(record: Mapping[str, Any], claim: Claim) -> Steps:
 
     q, heights = listed("q"), listed(heights_name)
     if len(q) != len(heights) or (q > 1).any() or (not cold and (not len(q) or heights[-1] != 1)):
-        raise InputError(f"the path needs one {heights_name} for each q, with q ≤ 1" + ("" if cold else " and gamma ending at 1"), "path")
+        raise InputError(
+            f"the path needs one {heights_name} for each q, with q ≤ 1" + ("" if cold else " and gamma ending at 1"),
+            "path",
+        )
     tail = number(path.get("c", 1 if claim.case.command.name == "spherical" else None), "c") if cold else 1 - q[-1]
     is_hard = claim.case.has_set and claim.case.inputs.get("penalty") is None
     if tail < 0 or (tail == 0 and (is_hard or not is_ising)):
@@ -157,7 +164,9 @@ def reward_of(claim: Claim, marks: dict[str, float]) -> tuple[Callable[[Array], 
     if not case.has_set:
         option = "potential" if "potential" in case.inputs else "loss"
         expression, factor = Expression(case.inputs[option], option, ["x", *marks]), claim.sign * strength
-        return lambda x: factor * expression({**marks, "x": stretch * x}), combination([(factor, expression)], marks, stretch)
+        return lambda x: factor * expression({**marks, "x": stretch * x}), combination(
+            [(factor, expression)], marks, stretch
+        )
     ends, penalty = np.array(case.closed.scaled(1 / stretch).intervals), case.inputs.get("penalty")
 
     def values(x: Array) -> Array:
@@ -173,4 +182,12 @@ def _source(claim: Claim, marks: dict[str, float], freedom: float) -> Source:
     reach = math.sqrt(64 - 2 * math.log(potential.rarity))
     is_hard = case.has_set and case.inputs.get("penalty") is None
     intervals = np.array(case.closed.intervals) if is_hard else None
-    return Source(values, potential.joints, potential.drift(freedom, reach), intervals, potential.symmetry.period, potential.symmetry.even, reach)
+    return Source(
+        values,
+        potential.joints,
+        potential.drift(freedom, reach),
+        intervals,
+        potential.symmetry.period,
+        potential.symmetry.even,
+        reach,
+    )

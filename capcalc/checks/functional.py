@@ -53,7 +53,16 @@ class Functional:
         variances = np.diff(path.q, prepend=0)
         phi, gradient = 0.0, np.zeros(len(path.heights))
         for probability, source in self.sources:
-            recursion = Recursion(source, variances, tilts, path.tail, self.cold, self.accuracy * self.scale * min(1 / (probability * len(self.sources)), 1e3), self.exact_tails, self.widest)
+            recursion = Recursion(
+                source,
+                variances,
+                tilts,
+                path.tail,
+                self.cold,
+                self.accuracy * self.scale * min(1 / (probability * len(self.sources)), 1e3),
+                self.exact_tails,
+                self.widest,
+            )
             phi += probability * recursion.value
             if derivatives:
                 gradient += probability * recursion.passage().tilt_gradient
@@ -63,16 +72,22 @@ class Functional:
             return Reading(ratio, abs(ratio), slack / -phi, (cost_gradient + ratio * gradient) / -phi, path)
         field = 0.5 * self.field_squared * (path.tail + tilts @ variances)
         gradient = cost_gradient + self.alpha * gradient + 0.5 * self.field_squared * variances[1:]
-        return Reading(spin_side + self.alpha * phi + field, abs(spin_side) + self.alpha * abs(phi) + field, slack, gradient, path)
+        return Reading(
+            spin_side + self.alpha * phi + field, abs(spin_side) + self.alpha * abs(phi) + field, slack, gradient, path
+        )
 
     def _ising_cost(self, path: Steps, fields: Array, overlaps_from_fields: bool) -> tuple[Steps, float, Array, float]:
         variances, tilts = np.diff(fields, prepend=0), np.append(0, path.heights)
         drift, deviation = float(tilts @ variances), math.sqrt(fields[-1])
         top = np.abs if self.cold else lambda x: np.logaddexp(x, -x) - math.log(2)
-        source = Source(top, np.zeros(1) if self.cold else np.array([-8.0, -3, -1, 0, 1, 3, 8]), (-drift, drift), even=True)
+        source = Source(
+            top, np.zeros(1) if self.cold else np.array([-8.0, -3, -1, 0, 1, 3, 8]), (-drift, drift), even=True
+        )
         error = 0.3 * self.accuracy * (deviation if self.cold else min(max(fields[-1], 1e-3), 1))
         recursion = Recursion(source, variances, tilts, 0.0, True, error, widest=0.35)
-        passage = recursion.passage(lambda cells: np.sign(cells.points[:, [1, 1, 1]]) if self.cold else np.tanh(cells.points))
+        passage = recursion.passage(
+            lambda cells: np.sign(cells.points[:, [1, 1, 1]]) if self.cold else np.tanh(cells.points)
+        )
         overlaps = np.minimum(np.maximum.accumulate(passage.mean_square_slopes), 1)
         tail = 2 * passage.density_at_zero if self.cold else 1 - overlaps[-1]
         if overlaps_from_fields:
@@ -82,7 +97,9 @@ class Functional:
         cost = recursion.value - 0.5 * fields[-1] * path.tail - 0.5 * float(path.heights @ products)
         # The cost is concave in a, so a miss in q = ρ(a) lowers it by about the miss squared, times da/dq.
         weights = np.diff(tilts, append=tilts[-1] if self.cold else 1)
-        slack = float(weights * (overlaps - path.q) ** 2 @ ((fields + 1) / np.maximum(1 - np.minimum(overlaps, path.q), 1e-3)))
+        slack = float(
+            weights * (overlaps - path.q) ** 2 @ ((fields + 1) / np.maximum(1 - np.minimum(overlaps, path.q), 1e-3))
+        )
         if self.cold:
             slack += fields[-1] * (tail - path.tail) ** 2 / max(tail, path.tail, 1e-300)
         return path, cost, passage.tilt_gradient - 0.5 * products, slack
@@ -144,10 +161,13 @@ def first_order_gain(functional: Functional, path: Steps, least: float) -> float
     own = is_own.nonzero()[0]
     donor = own[np.abs(overlaps[:, None] - overlaps[own]).argmin(axis=1)]
     moves = [
-        (directions[level] - directions[giver]) * (room[level] if giver == top else min(room[level] * 10, 0.3 * weights[giver]))
+        (directions[level] - directions[giver])
+        * (room[level] if giver == top else min(room[level] * 10, 0.3 * weights[giver]))
         for level, giver in enumerate(donor)
     ]
-    moves += [-np.sign(slopes[level]) * min(room[level], 0.3 * weights[level]) * directions[level] for level in own[:-1]]
+    moves += [
+        -np.sign(slopes[level]) * min(room[level], 0.3 * weights[level]) * directions[level] for level in own[:-1]
+    ]
     # Only a fall that is seen counts.
     fall = 0.0
     for move in sorted(moves, key=lambda each: each @ reading.gradient)[:2]:

@@ -33,10 +33,14 @@ class Cells(NamedTuple):
             return self
         copies = math.ceil(reach / period) + 1
         shifts = period * np.arange(-copies, copies + 1)[:, None]
-        return Cells((self.left + shifts).ravel(), (self.right + shifts).ravel(), np.tile(self.values, (len(shifts), 1)))
+        return Cells(
+            (self.left + shifts).ravel(), (self.right + shifts).ravel(), np.tile(self.values, (len(shifts), 1))
+        )
 
 
-def fit(function: Callable[[Array], Array], edges: Array, allowed: Callable[[Array, Array], Array], inset: float = 0.0) -> Cells:
+def fit(
+    function: Callable[[Array], Array], edges: Array, allowed: Callable[[Array, Array], Array], inset: float = 0.0
+) -> Cells:
     """Halve cells until a parabola predicts the quarter points. With an `inset`, ends are one-sided limits."""
     left, right = edges[:-1], edges[1:]
     places = np.array([inset, 0.25, 0.5, 0.75, 1 - inset])
@@ -63,7 +67,9 @@ def fit(function: Callable[[Array], Array], edges: Array, allowed: Callable[[Arr
 def _contenders(cells: Cells, x: Array, variance: float, tilt: float, cutoff: float) -> tuple[Indices, Indices]:
     """The pairs of a point and a cell whose exponent may come within `cutoff` of the point's highest."""
     low, middle, high = (2 * variance * tilt * cells.values).T
-    ceiling = np.maximum(np.maximum(low, high), middle) + np.abs(high + low - 2 * middle) / 8 + 2 * variance * (cutoff + 1e-9)
+    ceiling = (
+        np.maximum(np.maximum(low, high), middle) + np.abs(high + low - 2 * middle) / 8 + 2 * variance * (cutoff + 1e-9)
+    )
     centre, half = (cells.left + cells.right) / 2, (cells.right - cells.left) / 2
     rows, chosen, size = [], [], max(30_000 // len(half), 1)
     for start in range(0, len(x), size):
@@ -99,7 +105,13 @@ def _peaks(cells: Cells, x: Array, variance: float, tilt: float, cutoff: float) 
     precision, gaussian, slope = (gaussian - kept)[cell], gaussian[cell], slope[cell]
     centre = (slope + gaussian * offset) / precision
     best = np.clip(centre, -1, 1)
-    return _Peaks(row, cell, centre, precision, middle[cell] + best * (slope + 0.5 * bend[cell] * best) - 0.5 * gaussian * (best - offset) ** 2)
+    return _Peaks(
+        row,
+        cell,
+        centre,
+        precision,
+        middle[cell] + best * (slope + 0.5 * bend[cell] * best) - 0.5 * gaussian * (best - offset) ** 2,
+    )
 
 
 def envelope(cells: Cells, x: Array, c: float) -> Array:
@@ -120,7 +132,9 @@ class Pairs(NamedTuple):
 def pairs(cells: Cells, x: Array, variance: float, tilt: float, cutoff: float) -> Pairs:
     row, cell, centre, precision, top = _peaks(cells, x, variance, tilt, cutoff)
     log_integral, mean, square = _moments(centre, precision)
-    log_mass = top + log_integral + np.log((cells.right - cells.left)[cell] / 2) - 0.5 * math.log(2 * math.pi * variance)
+    log_mass = (
+        top + log_integral + np.log((cells.right - cells.left)[cell] / 2) - 0.5 * math.log(2 * math.pi * variance)
+    )
     return Pairs(row, cell, log_mass, np.stack(((square - mean) / 2, 1 - square, (square + mean) / 2), axis=1))
 
 
@@ -169,7 +183,9 @@ def transform(cells: Cells, x: Array, variance: float, tilt: float, cutoff: floa
     if faint:  # E exp(m U) − 1, cell by cell
         plain, is_faint = pairs(cells, x, variance, 0.0, cutoff), tilt * np.abs(cells.values).max(axis=1) < 1e-7
         means = (plain.spread * cells.values[plain.cell]).sum(axis=1)
-        excess = np.bincount(plain.row, np.exp(plain.log_mass) * np.where(is_faint[plain.cell], tilt * means, -1), len(x))
+        excess = np.bincount(
+            plain.row, np.exp(plain.log_mass) * np.where(is_faint[plain.cell], tilt * means, -1), len(x)
+        )
         excess += np.bincount(found.row, np.exp(np.minimum(found.log_mass, 1)) * ~is_faint[found.cell], len(x))
         log_total = np.where(np.abs(log_total) < 1e-6, np.log1p(np.maximum(excess, -0.5)), log_total)
     return log_total / tilt

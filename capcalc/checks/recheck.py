@@ -39,7 +39,9 @@ def _hard_top(intervals: Array, variance: float) -> Callable[[Array], Array]:
     def at(x: float) -> float:
         ends = (intervals - x) / math.sqrt(variance)
         depth = np.maximum(np.maximum(ends[:, 0], -ends[:, 1]), 0)
-        logs = sorted(exact_log_mass(*pair) for pair in np.clip(ends[depth**2 < depth.min() ** 2 + 150], -1e100, 1e100).tolist())
+        logs = sorted(
+            exact_log_mass(*pair) for pair in np.clip(ends[depth**2 < depth.min() ** 2 + 150], -1e100, 1e100).tolist()
+        )
         return logs[-1] + math.log1p(sum(math.exp(each - logs[-1]) for each in logs[:-1]))
 
     return lambda x: np.array([at(each) for each in x.tolist()])
@@ -48,7 +50,17 @@ def _hard_top(intervals: Array, variance: float) -> Callable[[Array], Array]:
 class Recursion:
     """Layers of the given variances and tilts, under a top made from `source` with `tail` (1 − q_n, or c if `cold`)."""
 
-    def __init__(self, source: Source, variances: Array, tilts: Array, tail: float, cold: bool, error: float, exact_tails: bool = False, widest: float = math.inf) -> None:
+    def __init__(
+        self,
+        source: Source,
+        variances: Array,
+        tilts: Array,
+        tail: float,
+        cold: bool,
+        error: float,
+        exact_tails: bool = False,
+        widest: float = math.inf,
+    ) -> None:
         self.exact_tails, self.widest = exact_tails, widest
         self.source, self.variances, self.tilts, self.error = source, np.maximum(variances, 1e-14), tilts, error
         self.cutoff = 0.5 * source.reach**2 - (2 if exact_tails else 9)
@@ -57,19 +69,35 @@ class Recursion:
         smoothing = 0.0 if cold else tail
         function = self._top(tail, cold, float(times[-1]) + smoothing)
         for index in range(len(variances) - 1, -1, -1):
-            cells = function if isinstance(function, Cells) else self._fit(function, times[index], times[-1] + smoothing, smoothing + times[-1] - times[index], tilts[index])
+            cells = (
+                function
+                if isinstance(function, Cells)
+                else self._fit(
+                    function, times[index], times[-1] + smoothing, smoothing + times[-1] - times[index], tilts[index]
+                )
+            )
             self.levels.insert(0, cells)
             function = self._transform(cells, self.variances[index], tilts[index])
         assert not isinstance(function, Cells)
         self.value = float(function(np.zeros(1))[0])
 
-    def _fit(self, function: Callable[[Array], Array], time: float, whole: float, smoothing: float, tilt: float, inset: float = 0.0) -> Cells:
+    def _fit(
+        self,
+        function: Callable[[Array], Array],
+        time: float,
+        whole: float,
+        smoothing: float,
+        tilt: float,
+        inset: float = 0.0,
+    ) -> Cells:
         source, deviation = self.source, math.sqrt(whole)
         half = (source.reach + 4) * deviation
         lower, upper = (0.0, source.period) if source.period else (source.core[0] - half, source.core[1] + half)
         width = math.sqrt(smoothing)
         graded = width * 4.0 ** np.arange(12) if width else np.empty(0)
-        near = np.add.outer(source.joints, np.concatenate((-graded[graded < deviation], [0], graded[graded < deviation]))).ravel()
+        near = np.add.outer(
+            source.joints, np.concatenate((-graded[graded < deviation], [0], graded[graded < deviation]))
+        ).ravel()
         if width and len(source.joints) > 4:  # joints closer together than the smoothing are one feature
             near = np.round(near / width) * width
         likely = np.linspace(-5, 5, 1 + math.ceil(10 / min(self.widest, 2))) * math.sqrt(time)
@@ -79,7 +107,9 @@ class Recursion:
         def allowed(left: Array, right: Array) -> Array:
             away = np.maximum(np.maximum(left - source.core[1], source.core[0] - right), 0) * (not source.period)
             unlikely = np.exp(np.minimum(away**2 / (2 * time), 60)) * np.maximum(1e-4 * deviation / (right - left), 1)
-            return np.minimum(self.error * unlikely, 0.3 / (tilt + 1e-300) * np.where(away > source.reach * deviation, 1e3, 1))
+            return np.minimum(
+                self.error * unlikely, 0.3 / (tilt + 1e-300) * np.where(away > source.reach * deviation, 1e3, 1)
+            )
 
         if not source.even:
             return parabolas.fit(function, edges, allowed, inset)
@@ -96,7 +126,10 @@ class Recursion:
             return self._transform(Cells(left, right, np.zeros((len(left), 3))), tail, 1.0, tiled=False)
         if source.intervals is not None:
             ends = source.intervals
-            return lambda x: -(np.maximum(np.maximum(ends[:, 0] - x[:, None], x[:, None] - ends[:, 1]), 0).min(axis=1) ** 2) / (2 * tail)
+            return lambda x: (
+                -(np.maximum(np.maximum(ends[:, 0] - x[:, None], x[:, None] - ends[:, 1]), 0).min(axis=1) ** 2)
+                / (2 * tail)
+            )
         bare = self._fit(source.values, whole, 1.5 * whole, 0.0, 0.0 if cold else 1.0, inset=1e-11)
         if tail == 0:
             return bare
@@ -107,7 +140,9 @@ class Recursion:
 
     def _transform(self, cells: Cells, variance: float, tilt: float, tiled: bool = True) -> Callable[[Array], Array]:
         cells = cells.tiled(self.source.period if tiled else None, self.source.reach * math.sqrt(variance))
-        return lambda x: parabolas.transform(cells, x, variance, tilt, self.cutoff, faint=tiled and tilt * self.error < 1e-11)
+        return lambda x: parabolas.transform(
+            cells, x, variance, tilt, self.cutoff, faint=tiled and tilt * self.error < 1e-11
+        )
 
     def passage(self, top_slope: Callable[[Cells], Array] | None = None) -> Passage:
         """Push the law of the walk up through the layers. Given the slope at the top, carry it down too."""
@@ -124,9 +159,15 @@ class Recursion:
                 gradient.append(0.5 * law @ (parabolas.mean_of(found, weights, cells.values**2, len(x)) - mean**2))
             kernels.append((found, weights, len(x)))
             if len(kernels) == len(self.levels):
-                density = law @ np.exp(np.minimum(-x * x / (2 * variance) - tilt * below, 50)) / math.sqrt(2 * math.pi * variance)
+                density = (
+                    law
+                    @ np.exp(np.minimum(-x * x / (2 * variance) - tilt * below, 50))
+                    / math.sqrt(2 * math.pi * variance)
+                )
             places = (found.cell % len(stored.left) * 3)[:, None] + np.arange(3)
-            law = np.bincount(places.ravel(), (weights * law[found.row, None]).ravel(), stored.values.size).astype(float)
+            law = np.bincount(places.ravel(), (weights * law[found.row, None]).ravel(), stored.values.size).astype(
+                float
+            )
             x, below = stored.points.ravel(), stored.values.ravel()
             laws.append(law)
         squares = []

@@ -24,8 +24,17 @@ _TIE = 1e-9  # sums of signs can lie exactly on a wall, and the set is closed
 
 @command
 def simulate(
-    spins: str, set: SetLike = "halfspace", *, N: int, margin: float | None = None, kappa: float | None = None,
-    K: float | None = None, delta: float | None = None, samples: int = 100, seed: int = 0, patterns: str = "gaussian",
+    spins: str,
+    set: SetLike = "halfspace",
+    *,
+    N: int,
+    margin: float | None = None,
+    kappa: float | None = None,
+    K: float | None = None,
+    delta: float | None = None,
+    samples: int = 100,
+    seed: int = 0,
+    patterns: str = "gaussian",
 ) -> Simulation:
     """The mean over instances of M/N, where M is the longest run of constraints, from the first, that has a solution.
 
@@ -39,7 +48,11 @@ def simulate(
         loads[sample] = solve(_stream(random, case.N, case.patterns)) / case.N
     deviation = float(loads.std(ddof=1))
     return build(
-        Simulation, case, capacity=float(loads.mean()), error=deviation / math.sqrt(case.samples), deviation=deviation,
+        Simulation,
+        case,
+        capacity=float(loads.mean()),
+        error=deviation / math.sqrt(case.samples),
+        deviation=deviation,
         limit=capacity_alone(case.spins, case.closed, 1e-6),
     )
 
@@ -58,13 +71,17 @@ def _stream(random: np.random.Generator, size: int, law: str) -> Callable[[int],
 
 def _require_feasible_work(work: float) -> None:
     if work > _MOST_WORK:
-        raise InputError(f"this simulation needs {work / _MOST_WORK:.2g} times the work allowed for one row: use fewer samples or spins")
+        raise InputError(
+            f"this simulation needs {work / _MOST_WORK:.2g} times the work allowed for one row: use fewer samples or spins"
+        )
 
 
 def _ising_solver(case: Case) -> Callable[[Callable[[int], Array]], int]:
     size, closed = case.N, case.closed
     if size > MOST_ISING_SPINS:
-        raise InputError(f"enumeration is exact only because it visits all 2^N states: N must be at most {MOST_ISING_SPINS}", "N")
+        raise InputError(
+            f"enumeration is exact only because it visits all 2^N states: N must be at most {MOST_ISING_SPINS}", "N"
+        )
     ends = np.array(closed.intervals)
     expected = annealed_capacity(closed) * size
     if case.patterns == "sign":  # a projection then lies on a lattice, which may miss the gaps
@@ -72,7 +89,10 @@ def _ising_solver(case: Case) -> Callable[[Callable[[int], Array]], int]:
         outside = ~((ends[:, 0] - _TIE <= lattice) & (lattice <= ends[:, 1] + _TIE)).any(axis=1)
         miss = sum(math.comb(size, count) for count in outside.nonzero()[0]) / 2**size
         if not miss:
-            raise InputError(f"with N = {size}, random signs never give a projection outside the set: use another N, or Gaussian patterns", "N")
+            raise InputError(
+                f"with N = {size}, random signs never give a projection outside the set: use another N, or Gaussian patterns",
+                "N",
+            )
         expected = size * math.log(2) / -math.log1p(-min(miss, 0.5))
     _require_feasible_work(case.samples * (expected + 1) * np.isfinite(ends).sum() * (2**size / 64 + 3e4))
     return lambda pattern: longest_ising_run(pattern, size, closed)
@@ -116,9 +136,13 @@ def _spherical_solver(case: Case) -> Callable[[Callable[[int], Array]], int]:
     lower, upper = case.closed.intervals[0]
     margin = lower if math.isinf(upper) else -upper
     if not case.closed.is_half_space or margin < 0:
-        raise InputError("on the sphere only a half-space of margin ≥ 0 is a convex problem, and no other has an exact method")
+        raise InputError(
+            "on the sphere only a half-space of margin ≥ 0 is a convex problem, and no other has an exact method"
+        )
     if case.patterns != "gaussian":
-        raise InputError("random signs can be linearly dependent, which leaves margin 0 undecided: use Gaussian patterns", "patterns")
+        raise InputError(
+            "random signs can be linearly dependent, which leaves margin 0 undecided: use Gaussian patterns", "patterns"
+        )
     _require_feasible_work(case.samples * (20 * case.N**3 + 1e6))
     return lambda pattern: longest_spherical_run(pattern, case.N, margin)
 

@@ -42,16 +42,25 @@ def verify_record(record: Mapping[str, Any], source: int, checked: Any) -> Verif
     has_path = record.get("path") is not None or "q" in record
     fields, faults = _check_path(record, claim) if has_path else _check_without_path(record, claim)
     inputs = Frozen({"source": source, "checked": claim.case.command.name})
-    return Verification(command="verify", inputs=inputs, status="check-failed" if faults else "ok", message="; ".join(faults), **fields)
+    return Verification(
+        command="verify", inputs=inputs, status="check-failed" if faults else "ok", message="; ".join(faults), **fields
+    )
 
 
 def _check_path(record: Mapping[str, Any], claim: Claim) -> tuple[dict[str, Any], list[str]]:
     path, case = read_path(record, claim), claim.case
     functional = functional_of(claim, path)
-    reading, rough = functional.read(path), (functional_of(claim, path, 0) if case.inputs.get("mark") else functional).coarser()
+    reading, rough = (
+        functional.read(path),
+        (functional_of(claim, path, 0) if case.inputs.get("mark") else functional).coarser(),
+    )
     size = max(reading.size, 1e-3 * (not claim.is_cold))
     doubt = abs(reading.value - rough.read(path).value) + _LEAST_DOUBT * size
-    faults = [] if doubt < _MOST_DOUBT * size else [f"the independent quadrature is sure only to {doubt:.1e}, too little to confirm the result"]
+    faults = (
+        []
+        if doubt < _MOST_DOUBT * size
+        else [f"the independent quadrature is sure only to {doubt:.1e}, too little to confirm the result"]
+    )
 
     def outcome(claimed: float | None, holds: bool, fault: str) -> str:
         faults.extend([fault] * (claimed is not None and not holds))
@@ -61,17 +70,23 @@ def _check_path(record: Mapping[str, Any], claim: Claim) -> tuple[dict[str, Any]
         return math.nan if value is None else claim.shift + claim.sign * value
 
     value_check = outcome(
-        claim.bound, abs((claim.bound or 0) - reading.value) <= doubt,
+        claim.bound,
+        abs((claim.bound or 0) - reading.value) <= doubt,
         f"the path gives {shown(reading.value):.9g}, not the claimed {shown(claim.bound):.9g}",
     )
     if reading.slack > doubt:
         value_check = outcome(0, False, "the fields a do not give the overlaps q, so the path's value is no bound")
     # The headline may lie below the path's value, but only by an extrapolation that its error can vouch for.
     drop = reading.value - (reading.value if claim.headline is None else claim.headline)
-    error = min(claim.error, max(case.tol * abs(shown(reading.value)), case.tol / 1000)) if record.get("status", "ok") == "ok" else claim.error
+    error = (
+        min(claim.error, max(case.tol * abs(shown(reading.value)), case.tol / 1000))
+        if record.get("status", "ok") == "ok"
+        else claim.error
+    )
     is_extrapolated = case.most_steps is None or record.get("method") == "bisect"
     headline_check = outcome(
-        claim.headline, -doubt - error <= drop <= doubt + error * (_LONGEST_EXTRAPOLATION if is_extrapolated else 1),
+        claim.headline,
+        -doubt - error <= drop <= doubt + error * (_LONGEST_EXTRAPOLATION if is_extrapolated else 1),
         f"the headline {shown(claim.headline):.9g} does not follow from the path's value {shown(reading.value):.9g}",
     )
     # A result that calls itself only the best of so many steps does not claim to be optimal.
@@ -79,7 +94,8 @@ def _check_path(record: Mapping[str, Any], claim: Claim) -> tuple[dict[str, Any]
     allowed = 2 * max(drop, 0) * (headline_check != FAIL) + 2 * error + 4 * doubt
     gain = first_order_gain(rough, path, allowed / 4)
     first_order_check = outcome(
-        0 if claims_optimum else None, gain <= allowed,
+        0 if claims_optimum else None,
+        gain <= allowed,
         f"another level lowers the functional by {gain:.1e}, so the path is not optimal",
     )
     return {
@@ -93,8 +109,15 @@ def _check_without_path(record: Mapping[str, Any], claim: Claim) -> tuple[dict[s
     """An entropy of −∞ and a satisfiable ground state rest on a capacity, so that is solved for and checked."""
     case, name = claim.case, claim.case.command.name
     if claim.headline is None or not (name == "ground-state" or (name == "entropy" and claim.headline == -math.inf)):
-        raise InputError("the record has no path: save it with --format json or jsonl, and without --columns or --show", "path")
-    faults, fields = [], dict[str, Any](claimed=claim.shift + claim.sign * claim.headline, value_check=NOT_CLAIMED, first_order_check=NOT_CLAIMED)
+        raise InputError(
+            "the record has no path: save it with --format json or jsonl, and without --columns or --show", "path"
+        )
+    faults, fields = (
+        [],
+        dict[str, Any](
+            claimed=claim.shift + claim.sign * claim.headline, value_check=NOT_CLAIMED, first_order_check=NOT_CLAIMED
+        ),
+    )
     if name == "ground-state":
         reward, potential = reward_of(claim, {})
         top = 0.0 if case.has_set else float(reward(np.append(np.linspace(-40, 40, 400_001), potential.joints)).max())

@@ -61,7 +61,13 @@ def _case_parameters(options: Mapping[str, Option], required: tuple[str, ...] = 
     found = []
     for name, option in {**options, **({"kappa": options["margin"]} if "margin" in options else {})}.items():
         note = " [required]" if name in required else "" if option.default is None else f" [default: {option.default}]"
-        info = typer.Option(*_FLAGS.get(name, (f"--{name}",)), metavar=option.metavar, help=option.help + note, show_default=False, hidden=name == "kappa")
+        info = typer.Option(
+            *_FLAGS.get(name, (f"--{name}",)),
+            metavar=option.metavar,
+            help=option.help + note,
+            show_default=False,
+            hidden=name == "kappa",
+        )
         found.append(_parameter(name, list[str] | None, None, info))
     return found
 
@@ -74,10 +80,14 @@ def _split(context: typer.Context) -> tuple[dict[str, Any], Destination]:
         if name not in output and name != "file" and values:
             repeats = name in OPTIONS and OPTIONS[name].repeats
             if len(values) > 1 and not repeats:
-                raise InputError(f"--{name} is given {len(values)} times: give it once, and separate several values by commas")
+                raise InputError(
+                    f"--{name} is given {len(values)} times: give it once, and separate several values by commas"
+                )
             given[name] = Repeated(values) if len(values) > 1 else values[0]
     chosen = {name: context.params[name] for name in output & context.params.keys()}
-    return given, Destination(**{name: Path(value) if value and name in ("output", "plot") else value for name, value in chosen.items()})
+    return given, Destination(
+        **{name: Path(value) if value and name in ("output", "plot") else value for name, value in chosen.items()}
+    )
 
 
 def _standard_input() -> Iterator[str]:
@@ -126,8 +136,13 @@ def _run_sets(context: typer.Context) -> int:
 
 
 def _register(
-    app: typer.Typer, name: str, summary: str, examples: tuple[str, ...], details: str,
-    parameters: list[inspect.Parameter], action: Callable[[typer.Context], int],
+    app: typer.Typer,
+    name: str,
+    summary: str,
+    examples: tuple[str, ...],
+    details: str,
+    parameters: list[inspect.Parameter],
+    action: Callable[[typer.Context], int],
 ) -> None:
     def call(context: typer.Context, **_: Any) -> None:
         try:
@@ -153,29 +168,59 @@ def _print_version(asked: bool) -> None:
 def build_app(wanted: str | None = None) -> typer.Typer:
     """Only the `wanted` command gets its options, since making them all would take longer than a small case."""
     app = typer.Typer(
-        add_completion=False, rich_markup_mode=None, no_args_is_help=True, pretty_exceptions_enable=False,
+        add_completion=False,
+        rich_markup_mode=None,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
 
     @app.callback(help=_HELP)
-    def root(version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")] = False) -> None:
+    def root(
+        version: Annotated[
+            bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+        ] = False,
+    ) -> None:
         pass
 
     def file(text: str) -> inspect.Parameter:
         return _parameter("file", str, inspect.Parameter.empty, typer.Argument(metavar="FILE", help=text))
 
     for name, command in COMMANDS.items():
-        parameters = _case_parameters(command.options, command.required) + _output_parameters() if name == wanted else []
-        _register(app, name, command.summary, command.examples, _SWEEPS, parameters, lambda context, each=command: _run_command(each, context))  # type: ignore[misc]
+        parameters = (
+            _case_parameters(command.options, command.required) + _output_parameters() if name == wanted else []
+        )
+        _register(
+            app,
+            name,
+            command.summary,
+            command.examples,
+            _SWEEPS,
+            parameters,
+            lambda context, each=command: _run_command(each, context),
+        )  # type: ignore[misc]
     defaults = {"command": Option(OPTIONS["set"].read, "NAME", "The command of the rows that name none."), **OPTIONS}
     _register(
-        app, "batch", "A table of cases in, a table of results out.", ("cases.csv -o results.csv", "margins.tsv --spins spherical --tol 1e-8"),
+        app,
+        "batch",
+        "A table of cases in, a table of results out.",
+        ("cases.csv -o results.csv", "margins.tsv --spins spherical --tol 1e-8"),
         "Columns are option names; `command` picks the command, or `spins` a capacity. Options here are defaults for the rows that use them.",
-        [file("CSV, TSV or JSON Lines; - for standard input."), *_case_parameters(defaults), *_output_parameters()] if wanted == "batch" else [], _run_batch,
+        [file("CSV, TSV or JSON Lines; - for standard input."), *_case_parameters(defaults), *_output_parameters()]
+        if wanted == "batch"
+        else [],
+        _run_batch,
     )
     _register(
-        app, "verify", VERIFY.summary, VERIFY.examples, "It exits with 1 if a check fails.",
-        [file("JSON or JSON Lines; - for standard input."), *_output_parameters(tuple(_OUTPUT)[:-1])] if wanted == "verify" else [], _run_verify,
+        app,
+        "verify",
+        VERIFY.summary,
+        VERIFY.examples,
+        "It exits with 1 if a check fails.",
+        [file("JSON or JSON Lines; - for standard input."), *_output_parameters(tuple(_OUTPUT)[:-1])]
+        if wanted == "verify"
+        else [],
+        _run_verify,
     )
     _register(app, "sets", "List the named sets.", ("",), "", _output_parameters(("format",)), _run_sets)
     return app

@@ -50,7 +50,9 @@ class Destination:
         if self.file is None:
             return "table" if self.is_terminal else "csv"
         if self.file.suffix and self.file.suffix.lower() not in SUFFIXES:
-            raise InputError(f"cannot tell the format of {self.file}: end it in {', '.join(SUFFIXES)}, or give --format")
+            raise InputError(
+                f"cannot tell the format of {self.file}: end it in {', '.join(SUFFIXES)}, or give --format"
+            )
         return SUFFIXES.get(self.file.suffix.lower(), "csv")
 
     def format_with(self, columns: list[str]) -> Format:
@@ -98,7 +100,9 @@ def deliver(table: Table, destination: Destination, show: str | None = None) -> 
 
         require_writable(destination.plot, table.sources)
         if destination.resume or (file and destination.plot.absolute() == file.absolute()):
-            raise InputError("--plot draws the rows of this run into a file of its own: it cannot go with --resume, or share -o")
+            raise InputError(
+                "--plot draws the rows of this run into a file of its own: it cannot go with --resume, or share -o"
+            )
         plot = Plot(destination.plot, layout)
     if destination.resume:
         if file is None or destination.format_name() not in ("csv", "tsv", "jsonl"):
@@ -106,7 +110,10 @@ def deliver(table: Table, destination: Destination, show: str | None = None) -> 
         progress = progress_of(file, layout, format, tasks)
     count = None if table.count is None else table.count - progress.tasks
     failures, is_open = progress.failures, False
-    with closing(Sink(file, progress.size)) as sink, closing(run_all(itertools.chain(progress.unwritten, tasks), count, jobs)) as results:
+    with (
+        closing(Sink(file, progress.size)) as sink,
+        closing(run_all(itertools.chain(progress.unwritten, tasks), count, jobs)) as results,
+    ):
         opening = "" if progress.size else format.opening()
         try:
             with _progress_bar(table, progress.tasks, destination) as advance:
@@ -148,13 +155,17 @@ def _report_failures(done: Done, table: Table, failures: int) -> int:
     for result in done.results:
         failures += not result.succeeded
         if not result.succeeded and failures <= _MOST_MESSAGES:
-            where = "" if done.task.line else "".join(f"{name} {done.task.options.get(name)}: " for name in table.varied)
+            where = (
+                "" if done.task.line else "".join(f"{name} {done.task.options.get(name)}: " for name in table.varied)
+            )
             notify(f"{where}{result.status}: {result.message}")
     return failures
 
 
 @contextmanager
-def _progress_bar(table: Table, finished: int, destination: Destination) -> Iterator[Callable[..., AbstractContextManager[None]]]:
+def _progress_bar(
+    table: Table, finished: int, destination: Destination
+) -> Iterator[Callable[..., AbstractContextManager[None]]]:
     """Yield a context that counts one case, and keeps the bar out of the way while its rows are written."""
     if table.is_single or not sys.stderr.isatty():
         yield nullcontext
@@ -164,8 +175,14 @@ def _progress_bar(table: Table, finished: int, destination: Destination) -> Iter
     from rich.progress import Progress as Bar
 
     bar = Bar(
-        BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left",
-        console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=not destination.is_terminal,
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        "left",
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=not destination.is_terminal,
     )
     counter = bar.add_task("", total=table.count, completed=finished)
 

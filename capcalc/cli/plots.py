@@ -17,8 +17,27 @@ _SYMBOLS = {
     "capacity": r"capacity $\alpha_c$", "alpha_unstable": r"load $\alpha$ at the instability", "phi": r"$\Phi$",
     "at": "mean $y$", "rate": "rate $I(y)$", "rsb": "steps of RSB", "field": "field $b$", "mass": "mass $c$",
 }  # fmt: skip
-_MARKERS = {"annealed": "s", "RS": "o", "one-step": "^", "multi-step": "P", "full-RSB": "D", "mixed": "v", "satisfiable": "*", "unsatisfiable": "X", "unresolved": "x"}
-_STYLE = {"font.family": "serif", "mathtext.fontset": "cm", "font.size": 10, "pdf.fonttype": 42, "xtick.direction": "in", "ytick.direction": "in", "legend.frameon": False, "legend.fontsize": 8.5}
+_MARKERS = {
+    "annealed": "s",
+    "RS": "o",
+    "one-step": "^",
+    "multi-step": "P",
+    "full-RSB": "D",
+    "mixed": "v",
+    "satisfiable": "*",
+    "unsatisfiable": "X",
+    "unresolved": "x",
+}
+_STYLE = {
+    "font.family": "serif",
+    "mathtext.fontset": "cm",
+    "font.size": 10,
+    "pdf.fonttype": 42,
+    "xtick.direction": "in",
+    "ytick.direction": "in",
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+}
 
 
 def _label(name: str) -> str:
@@ -47,7 +66,11 @@ class Plot:
         if self._layout.shown or self._layout.table.is_single:
             self._done.append(done)
         if not self._layout.shown:
-            self._rows += [row | {"path": None, "headline": result.headline} for row, result in zip(rows, done.results, strict=True) if result.status == "ok"]
+            self._rows += [
+                row | {"path": None, "headline": result.headline}
+                for row, result in zip(rows, done.results, strict=True)
+                if result.status == "ok"
+            ]
 
     def save(self) -> None:
         import matplotlib
@@ -82,10 +105,15 @@ class Plot:
             heights = path.gamma or path.mu or ()
             if is_cold and heights:  # μ diverges toward overlap 1, so both axes are logarithmic
                 gaps = [1 - q for q in path.q]
-                axes.step([gaps[0], *gaps, gaps[-1] / 3], [heights[0] / 3, *heights, heights[-1]], where="post", label=label)
+                axes.step(
+                    [gaps[0], *gaps, gaps[-1] / 3], [heights[0] / 3, *heights, heights[-1]], where="post", label=label
+                )
             elif not is_cold:
                 axes.step([0, *path.q, 1], [0, *heights, heights[-1] if heights else 0], where="post", label=label)
-        axes.set(xlabel="overlap $q$", ylabel=r"$\gamma(q)$" if any(result.path.gamma for result, _ in results) else r"$\mu(q)$")
+        axes.set(
+            xlabel="overlap $q$",
+            ylabel=r"$\gamma(q)$" if any(result.path.gamma for result, _ in results) else r"$\mu(q)$",
+        )
         if is_cold:
             axes.set(xlabel="$1 - q$", xscale="log", yscale="log")
             axes.invert_xaxis()
@@ -101,7 +129,11 @@ class Plot:
             table = result.shown.to_dict()
             panels[0].plot(table["h"], table["density"], label=label)
             if "force" in table:
-                panels[1].plot(table["force"], table["force_density"], label=_join(label, f"contacts: {table['contact_fraction'][0]:.4g}"))
+                panels[1].plot(
+                    table["force"],
+                    table["force_density"],
+                    label=_join(label, f"contacts: {table['contact_fraction'][0]:.4g}"),
+                )
         panels[0].set(xlabel="projection $h$", ylabel="density", ylim=(0, None))
         if has_forces:
             panels[1].set(xlabel="force / mean force", ylabel="density", xlim=(0, 5), ylim=(0, None))
@@ -111,13 +143,18 @@ class Plot:
     def _draw_curves(self, axes: Any, preferred: list[str]) -> None:
         from matplotlib.lines import Line2D
 
-        rows = [row | {name: value[0] for name, value in row.items() if isinstance(value, list) and len(value) == 1} for row in self._rows]
+        rows = [
+            row | {name: value[0] for name, value in row.items() if isinstance(value, list) and len(value) == 1}
+            for row in self._rows
+        ]
         rows = [row for row in rows if row[row["headline"]] is not None and math.isfinite(row[row["headline"]])]
         if not rows:
             return
         # The numeric option with the most values runs along the x-axis; each value of the others gets a curve.
         counts = {name: len({str(row.get(name)) for row in rows}) for name in (*self._layout.table.varied, *preferred)}
-        numeric = [name for name in counts if sum(isinstance(row.get(name), int | float) for row in rows) > len(rows) / 2]
+        numeric = [
+            name for name in counts if sum(isinstance(row.get(name), int | float) for row in rows) > len(rows) / 2
+        ]
         x = (preferred or sorted(numeric, key=lambda name: -counts[name]) or [None])[0]
         others = [name for name, count in counts.items() if name != x and count > 1]
         curves: dict[tuple[str, int], list[Row]] = defaultdict(list)
@@ -126,25 +163,65 @@ class Plot:
         phases: set[str] = set()
         for (label, _), members in curves.items():
             placed = [(row.get(x) if x else _legend(others, row), row) for row in members]
-            points = sorted(((place, row) for place, row in placed if not x or (isinstance(place, int | float) and math.isfinite(place))), key=lambda each: each[0] if x else 0)
-            (line,) = axes.plot([place for place, _ in points], [row[row["headline"]] for _, row in points], linewidth=1.2 * bool(x), label=label or None)
+            points = sorted(
+                (
+                    (place, row)
+                    for place, row in placed
+                    if not x or (isinstance(place, int | float) and math.isfinite(place))
+                ),
+                key=lambda each: each[0] if x else 0,
+            )
+            (line,) = axes.plot(
+                [place for place, _ in points],
+                [row[row["headline"]] for _, row in points],
+                linewidth=1.2 * bool(x),
+                label=label or None,
+            )
             for place, row in placed:  # a limit, such as full RSB or β = ∞, is a level line
                 if x and place in ("full", math.inf) and row.get("kind") != "extrapolated":
                     axes.axhline(row[row["headline"]], color=line.get_color(), linewidth=0.8, linestyle="--")
             for phase in {row["phase"] for _, row in points} - {None}:
-                marked = [(place, row[row["headline"]]) for place, row in points[:: max(len(points) // 40, 1)] if row["phase"] == phase]
-                axes.plot(*zip(*marked, strict=True), _MARKERS[phase], color=line.get_color(), markersize=3.5, markerfacecolor="white", markeredgewidth=0.8)
+                marked = [
+                    (place, row[row["headline"]])
+                    for place, row in points[:: max(len(points) // 40, 1)]
+                    if row["phase"] == phase
+                ]
+                axes.plot(
+                    *zip(*marked, strict=True),
+                    _MARKERS[phase],
+                    color=line.get_color(),
+                    markersize=3.5,
+                    markerfacecolor="white",
+                    markeredgewidth=0.8,
+                )
                 phases.add(phase)
             if members[0]["command"] == "simulate":
-                axes.errorbar(*zip(*((place, row["capacity"], row["error"]) for place, row in points), strict=True), fmt="o", markersize=3, color=line.get_color())
-                axes.plot([place for place, _ in points], [row["limit"] for _, row in points], "--", linewidth=0.8, color=line.get_color())
+                axes.errorbar(
+                    *zip(*((place, row["capacity"], row["error"]) for place, row in points), strict=True),
+                    fmt="o",
+                    markersize=3,
+                    color=line.get_color(),
+                )
+                axes.plot(
+                    [place for place, _ in points],
+                    [row["limit"] for _, row in points],
+                    "--",
+                    linewidth=0.8,
+                    color=line.get_color(),
+                )
         axes.set(xlabel=_label(x) if x else "", ylabel=_label(rows[0].get("parameter_name") or rows[0]["headline"]))
         places = [row[x] for row in rows if x and isinstance(row.get(x), int | float) and math.isfinite(row[x])]
         if _spans_decades(places) and sorted(places)[len(places) // 2] < 0.2 * max(places):
             axes.set_xscale("log")
         if _spans_decades([row[row["headline"]] for row in rows]):
             axes.set_yscale("log")
-        keys = [Line2D([], [], marker=marker, linestyle="", color="0.25", markersize=4, markerfacecolor="white", label=phase) for phase, marker in _MARKERS.items() if phase in phases]
+        keys = [
+            Line2D(
+                [], [], marker=marker, linestyle="", color="0.25", markersize=4, markerfacecolor="white", label=phase
+            )
+            for phase, marker in _MARKERS.items()
+            if phase in phases
+        ]
         if handles := axes.get_legend_handles_labels()[0][:12] + keys:
             axes.legend(handles=handles, ncols=1 + (len(handles) > 7))
 
@@ -159,4 +236,10 @@ def _join(*labels: str) -> str:
 
 def _legend(names: Any, row: Row) -> str:
     short = {"alpha": r"$\alpha$", "margin": r"$\kappa$", "rsb": "rsb"}
-    return _join(*(f"{short.get(name, _label(name))} = {_literal(human(name, row))}" for name in names if row.get(name) is not None))
+    return _join(
+        *(
+            f"{short.get(name, _label(name))} = {_literal(human(name, row))}"
+            for name in names
+            if row.get(name) is not None
+        )
+    )

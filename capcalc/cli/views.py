@@ -59,7 +59,10 @@ class Aligned(Format):
         cells, parts = [readable(name, row) for name in self.columns], []
         if not self._widths:
             names = [printable(name) for name in self.columns]
-            least = [_WIDTHS.get(name, 11 if name in row.get("shown_columns", ()) else max(cell_len(cell) + 3, 6)) for name, cell in zip(names, cells, strict=True)]
+            least = [
+                _WIDTHS.get(name, 11 if name in row.get("shown_columns", ()) else max(cell_len(cell) + 3, 6))
+                for name, cell in zip(names, cells, strict=True)
+            ]
             self._widths = [max(cell_len(name), width) for name, width in zip(names, least, strict=True)]
             parts = [self._text(names, "bold"), self._text(["─" * width for width in self._widths], "dim")]
         parts.append(self._text(cells, "" if row.get("status", "ok") in SUCCESSES else "red"))
@@ -82,18 +85,38 @@ class Summary(Format):
             parts.append(Text(f"{headline}: none", "bold"))
         else:
             answer = Text(f"{headline} = {readable(headline, row)}", "bold" if succeeded else "bold red")
-            parts += [Text.assemble(answer, f"   (error {readable('error', row)})" if row["error"] else ""), Text(wording.MEANINGS[command.name])]
+            parts += [
+                Text.assemble(answer, f"   (error {readable('error', row)})" if row["error"] else ""),
+                Text(wording.MEANINGS[command.name]),
+            ]
         if row["message"]:
-            parts.append(Text(printable(row["message"] if succeeded else f"{row['status']}: {row['message']}"), "" if succeeded else "red"))
+            parts.append(
+                Text(
+                    printable(row["message"] if succeeded else f"{row['status']}: {row['message']}"),
+                    "" if succeeded else "red",
+                )
+            )
         if succeeded and (proved := wording.guarantee(row)):
             parts.append(Text(proved))
         details = Table.grid(padding=(0, 2))
         details.add_column(style="dim", no_wrap=True)
         details.add_column(overflow="fold")
-        inputs = [name for name in command.input_names if row[name] is not None and (name in self.columns or name in ("spins", "set", "margin"))]
+        inputs = [
+            name
+            for name in command.input_names
+            if row[name] is not None and (name in self.columns or name in ("spins", "set", "margin"))
+        ]
         details.add_row("case", Text(", ".join(f"{name} {readable(name, row)}" for name in inputs)))
         for name in command.result.columns():
-            if row[name] is not None and name not in (*headlines, "error", "guarantee", "status", "message", "part", "parts"):
+            if row[name] is not None and name not in (
+                *headlines,
+                "error",
+                "guarantee",
+                "status",
+                "message",
+                "part",
+                "parts",
+            ):
                 note = wording.PHASES[row[name]] if name == "phase" else _NOTES.get(name)
                 details.add_row(name, Text.assemble(readable(name, row), (f"  ({note})" if note else "", "dim")))
         parts += [Text(), details]
@@ -108,14 +131,20 @@ def sketch(path: Row) -> list[Text]:
     heights = path["mu" if is_cold else "gamma"]
     end = 1 if is_cold or path["q"][-1] > 0.4 or path["q"][-1] == 0 else float(f"{1.5 * path['q'][-1]:.1g}")
     # The logarithm keeps the lower steps of μ in sight beside its huge last ones.
-    scaled = [math.log1p(each / heights[0]) / math.log1p(heights[-1] / heights[0]) if is_cold else each for each in heights]
+    scaled = [
+        math.log1p(each / heights[0]) / math.log1p(heights[-1] / heights[0]) if is_cold else each for each in heights
+    ]
     columns = [
-        max([0, *(height for q, height in zip(path["q"], scaled, strict=True) if q < end * (place + 1) / _SKETCH_WIDTH)])
+        max(
+            [0, *(height for q, height in zip(path["q"], scaled, strict=True) if q < end * (place + 1) / _SKETCH_WIDTH)]
+        )
         for place in range(_SKETCH_WIDTH)
     ]
     labels = {_SKETCH_HEIGHT - 1: f"{heights[-1]:.3g}", _SKETCH_HEIGHT // 2: "log μ" if is_cold else "γ", 0: "0"}
     lines = []
     for level in reversed(range(_SKETCH_HEIGHT)):
-        blocks = "".join(_BLOCKS[min(max(math.ceil(8 * (_SKETCH_HEIGHT * height - level)), 0), 8)] for height in columns)
+        blocks = "".join(
+            _BLOCKS[min(max(math.ceil(8 * (_SKETCH_HEIGHT * height - level)), 0), 8)] for height in columns
+        )
         lines.append(Text.assemble((f"{labels.get(level, ''):>8} │", "dim"), (blocks, "cyan")))
     return [*lines, Text(f"{'':>9}0{'overlap q':^{_SKETCH_WIDTH - 2}}{end:g}", "dim")]

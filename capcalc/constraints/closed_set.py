@@ -36,7 +36,9 @@ class ClosedSet:
             raise InputError("the set is empty, so no constraint can be met: give at least one interval", "set")
         for lower, upper in merged:
             if lower == upper:
-                raise InputError(f"the set has an isolated point at {lower:g}, which has no mass: widen or drop it", "set")
+                raise InputError(
+                    f"the set has an isolated point at {lower:g}, which has no mass: widen or drop it", "set"
+                )
         if merged == [(-math.inf, math.inf)]:
             raise InputError("the set is the whole line, so it constrains nothing: leave a gap in it", "set")
         return cls(tuple(merged))

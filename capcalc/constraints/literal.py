@@ -29,12 +29,16 @@ def from_pairs(pairs: Iterable[Iterable[object]]) -> ClosedSet:
     try:
         ends = [(lower, upper) for lower, upper in pairs]
     except (TypeError, ValueError):
-        raise InputError(f"a set is a name, a literal or a list of (lower, upper) pairs, not {quoted(pairs)}", "set") from None
+        raise InputError(
+            f"a set is a name, a literal or a list of (lower, upper) pairs, not {quoted(pairs)}", "set"
+        ) from None
     return ClosedSet.union(_interval(*pair) for pair in ends)
 
 
 def _interval(lower: object, upper: object) -> Interval:
     try:
-        return number(lower, "each end of an interval", infinite=True), number(upper, "each end of an interval", infinite=True)
+        return number(lower, "each end of an interval", infinite=True), number(
+            upper, "each end of an interval", infinite=True
+        )
     except InputError as error:
         raise InputError(str(error), "set") from None

@@ -76,7 +76,9 @@ def constraint(
         if value is not None and (name is None or parameter != FAMILIES[name].parameter):
             users = ", ".join(other for other, family in FAMILIES.items() if family.parameter == parameter)
             subject = f"the set {name}" if name else "a literal set"
-            raise UsageError(f"{subject} does not use {parameter}: drop it, or choose a set that does ({users})", parameter)
+            raise UsageError(
+                f"{subject} does not use {parameter}: drop it, or choose a set that does ({users})", parameter
+            )
     if name is None:
         closed = parse_literal(chosen) if isinstance(chosen, str) else from_pairs(chosen)
         return Constraint(closed, {"set": str(closed), **given})

@@ -15,7 +15,10 @@ def climb_averaged(problem_of: Callable[[int], Problem], goal: Goal) -> tuple[So
     problem_of = cache(problem_of)
     place, budget = 0, problem_of(ORDERS[0]).budget
     # The RS path tells cheaply how fine the rule must be; the full path then confirms it.
-    for stage in (goal._replace(rsb=0, name_phase=False), goal._replace(tolerance=0.7 * goal.tolerance, floor=0.7 * goal.floor)):
+    for stage in (
+        goal._replace(rsb=0, name_phase=False),
+        goal._replace(tolerance=0.7 * goal.tolerance, floor=0.7 * goal.floor),
+    ):
         while True:
             solution = climb(replace(problem_of(ORDERS[place]), budget=budget), stage)
             allowed, solved = 0.15 * goal.allowed(solution.value), place
@@ -26,7 +29,12 @@ def climb_averaged(problem_of: Callable[[int], Problem], goal: Goal) -> tuple[So
                     break
                 place += 1
             # The value is stationary in the path, so a small correction needs no new descent.
-            if stage.rsb == 0 and not stage.name_phase or abs(values[-1] - values[0]) <= 100 * allowed or place == solved:
+            if (
+                (stage.rsb == 0
+                and not stage.name_phase)
+                or abs(values[-1] - values[0]) <= 100 * allowed
+                or place == solved
+            ):
                 break
             place = min(place, len(ORDERS) - 2)
             if place == solved:

@@ -29,7 +29,13 @@ class Outlook(NamedTuple):
         # At zero temperature the top stands for a level in its own region.
         on_top = scan.at.path.cold & (scan.regions[scan.candidates] == scan.regions[-1])
         is_new = (levels == 0) & ~on_top
-        return cls(value, scan.at.path.steps, gains[levels > 2].sum(), gains[(levels <= 2) & ~is_new].sum(), gains[is_new].sum())
+        return cls(
+            value,
+            scan.at.path.steps,
+            gains[levels > 2].sum(),
+            gains[(levels <= 2) & ~is_new].sum(),
+            gains[is_new].sum(),
+        )
 
     @property
     def gain(self) -> float:

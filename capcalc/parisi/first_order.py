@@ -45,7 +45,9 @@ def _probe_places(at: Iterate) -> list[Array]:
         else:
             lower = row[-1] - 5.5 - min(max(path.logits[index], 0), 20) if from_zero else row[0]
             upper = min(row[-1], lower + 26)
-            span = upper - lower if from_zero else max(upper - lower, min(path.logits[index] - path.logits[index - 1], 20))
+            span = (
+                upper - lower if from_zero else max(upper - lower, min(path.logits[index] - path.logits[index - 1], 20))
+            )
             marks = np.linspace(lower, upper, max(math.ceil(span / _SPACING), 2) + 1)[1:-1]
             if index == 0 and path.logits[0] < 2:
                 marks = upper + _BELOW
@@ -121,7 +123,13 @@ class Scan:
         anchors = np.append(self.real.nonzero()[0], [count] * path.cold).astype(np.intp)
         remaining = np.append(path.remaining, 0)
         times = np.append(path.times, path.lengths.sum())
-        apart = np.abs(np.where(times[:count, None] < 0.5, times[:count, None] - times[anchors], remaining[:count, None] - remaining[anchors]))
+        apart = np.abs(
+            np.where(
+                times[:count, None] < 0.5,
+                times[:count, None] - times[anchors],
+                remaining[:count, None] - remaining[anchors],
+            )
+        )
         nearest = anchors[apart.argmin(axis=1)]
         self.distance: Array = apart.min(axis=1)
         self.derivative: Array = self._derivative - np.append(self._derivative, 0)[nearest]
@@ -151,7 +159,12 @@ class Scan:
         slope = -self._descent * path.times * path.remaining  # in the logit
         turns = (~self.real[:-1] & ~self.real[1:] & (slope[:-1] < 0) & (slope[1:] > 0)).nonzero()[0]
         return [
-            _Valley(left, path.logits[left + 1] - path.logits[left], *self.derivative[left : left + 2], *slope[left : left + 2])
+            _Valley(
+                left,
+                path.logits[left + 1] - path.logits[left],
+                *self.derivative[left : left + 2],
+                *slope[left : left + 2],
+            )
             for left in turns
         ]
 
@@ -177,7 +190,9 @@ class Scan:
             extra.append((0, _PLACES[0]))
         if not extra or len(extra) > 12:
             return None
-        return [np.union1d(old, [new for where, new in extra if where == index]) for index, old in enumerate(self._places)]
+        return [
+            np.union1d(old, [new for where, new in extra if where == index]) for index, old in enumerate(self._places)
+        ]
 
     @cached_property
     def _model(self) -> tuple[Array, Array, Array]:
@@ -186,7 +201,11 @@ class Scan:
         in_tilts = (fine.cost.tilt_hessian() + fine.rest.hessian[cut:, cut:]) / fine.divisor
         hessian = self._directions @ in_tilts @ self._directions.T
         scale = np.sqrt(np.abs(hessian.diagonal()[free]) + 1e-300)[:, None]
-        response = -np.linalg.pinv(hessian[free][:, free] / (scale * scale.T), 1e-13, hermitian=True) @ (hessian[free] / scale) / scale
+        response = (
+            -np.linalg.pinv(hessian[free][:, free] / (scale * scale.T), 1e-13, hermitian=True)
+            @ (hessian[free] / scale)
+            / scale
+        )
         return self._derivative + self._derivative[free] @ response, hessian + hessian[:, free] @ response, response
 
     @cached_property

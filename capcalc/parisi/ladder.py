@@ -107,7 +107,11 @@ class _Climb:
         found = []
         for point in points:
             try:
-                found += [self.problem.evaluate(self.problem.fitted(point), self.resolution)] if self.goal.has_room(point.steps) else []
+                found += (
+                    [self.problem.evaluate(self.problem.fitted(point), self.resolution)]
+                    if self.goal.has_room(point.steps)
+                    else []
+                )
             except UnreachableError:
                 continue
         return found
@@ -124,7 +128,9 @@ class _Climb:
             return [candidates[[leader]] for leader in leaders[:3]]
         if goal.rsb is not None and (len(leaders) > 1 or (rung.steps < _RIVAL_STEPS and not self.problem.concave)):
             # With a fixed number of steps, the regions compete for each one.
-            return [candidates[[rank]] for rank in (leaders if len(leaders) > 1 else range(min(len(candidates), 2)))][:3]
+            return [candidates[[rank]] for rank in (leaders if len(leaders) > 1 else range(min(len(candidates), 2)))][
+                :3
+            ]
         gains = scan.gains[candidates]
         worthwhile = (gains > gains[0] / 20) | ((scan.levels_beside(candidates) <= 2) & (gains > gains[0] / 1000))
         return [candidates[worthwhile][:room]]
@@ -134,7 +140,9 @@ class _Climb:
         scan, goal, point = rung.scan, self.goal, rung.best.point
         outlook, labels = Outlook.of(scan, rung.value), scan.regions[scan.real]
         gains = np.bincount(scan.regions[scan.candidates], scan.gains[scan.candidates], scan.regions[-1] + 1)
-        parts = [label for label in np.unique(labels) if (labels == label).sum() > 2 and gains[label] > 0.02 * outlook.gain]
+        parts = [
+            label for label in np.unique(labels) if (labels == label).sum() > 2 and gains[label] > 0.02 * outlook.gain
+        ]
         if outlook.mature < 0.9 * outlook.gain or (goal.rsb is not None and np.count_nonzero(gains) > 1):
             return None
         # The gain falls as the fourth power of the number of levels.
@@ -164,7 +172,9 @@ class _Climb:
             if len(rung.scan.candidates) and goal.has_room(rung.steps + 1):
                 chosen = self.insertions(rung)
                 starts = (attempt(rung.best, rung.scan.propose(probes)) for probes in chosen)
-                found += self.descents(starts, _PRECISION * min(rung.gain, 10 * goal.allowed(rung.value) if len(chosen) > 1 else math.inf))
+                found += self.descents(
+                    starts, _PRECISION * min(rung.gain, 10 * goal.allowed(rung.value) if len(chosen) > 1 else math.inf)
+                )
         if current.steps == 0 and not self.problem.concave and goal.rsb is not None:
             found += self.descents(one_step_starts(current.best), 0.01 * goal.allowed(current.value))
         margin = 0.1 * current.best.noise
@@ -219,7 +229,9 @@ class _Climb:
         rungs = _distinct_best(self.descents(starts or replica_symmetric_starts(self.problem, self.resolution)))
         if not starts:
             symmetric = rungs[0].value
-        self.history.append(_distinct_best([Descent(rungs[0].best, rungs[0].shortfall), *self.descents(self.evaluated(seeds))])[0])
+        self.history.append(
+            _distinct_best([Descent(rungs[0].best, rungs[0].shortfall), *self.descents(self.evaluated(seeds))])[0]
+        )
         try:
             while len(self.history) < _MOST_RUNGS and not self.is_finished():
                 if (rung := self.next_rung()) is None:

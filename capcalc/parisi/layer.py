@@ -113,7 +113,14 @@ class Layer:
     """The transform of one level. Call it on any sorted points, in any number of blocks, and then `ascend`."""
 
     def __init__(
-        self, above: Table, stored: Indices, sources: Array, variance: float, tilt: float, resolution: Resolution, precise: bool
+        self,
+        above: Table,
+        stored: Indices,
+        sources: Array,
+        variance: float,
+        tilt: float,
+        resolution: Resolution,
+        precise: bool,
     ) -> None:
         self._above, self._stored, self._size = above, stored, len(sources)
         self._variance, self._tilt, self._resolution, self._precise = variance, tilt, resolution, precise

@@ -40,7 +40,11 @@ class Landscape:
     def at(self, parameters: Array, warm: Sequence[Path] = (), **changes: object) -> Point:
         offset = self.offset(parameters)
         goal = self.goal._replace(**{"name_phase": False, **changes})  # type: ignore[arg-type]
-        solution = climb(self.problem(parameters), goal._replace(shift=offset / self.factor, floor=goal.floor / abs(self.factor)), warm)
+        solution = climb(
+            self.problem(parameters),
+            goal._replace(shift=offset / self.factor, floor=goal.floor / abs(self.factor)),
+            warm,
+        )
         return Point(parameters, offset + self.factor * solution.value, abs(self.factor) * solution.error, solution)
 
     def rough(self, parameters: Array, warm: Sequence[Path] = ()) -> Point:
@@ -56,7 +60,9 @@ class Landscape:
             slopes.append((above - below) / (2 * _DIFFERENCE))
         return np.array(slopes)
 
-    def peaks(self, grid: Iterable[Array], apart: float, ceiling: Callable[[Array], float] = lambda _: math.inf) -> list[Point]:
+    def peaks(
+        self, grid: Iterable[Array], apart: float, ceiling: Callable[[Array], float] = lambda _: math.inf
+    ) -> list[Point]:
         """The points of a grid that beat all their neighbours within `apart`, and may lead to the global maximum.
 
         The RS value bounds each point from above, so the ladder is climbed only where that is high enough.
@@ -77,10 +83,20 @@ class Landscape:
             if bound.value + is_peak * 0.25 * (bound.value - min(near)) >= best and bound is not bounds[0]:
                 known.append(self.rough(bound.parameters))
                 best = max(best, known[-1].value)
-        found = [each for each in known if all(each.value >= other.value for other in known if _distance(each, other) <= apart)]
+        found = [
+            each
+            for each in known
+            if all(each.value >= other.value for other in known if _distance(each, other) <= apart)
+        ]
         return sorted(found, key=lambda each: -each.value)[:3]
 
-    def ascend(self, start: Point, radius: float, limit: Callable[[Point], bool] = lambda _: False, inside: Callable[[Array], Array] = lambda p: p) -> Point:
+    def ascend(
+        self,
+        start: Point,
+        radius: float,
+        limit: Callable[[Point], bool] = lambda _: False,
+        inside: Callable[[Array], Array] = lambda p: p,
+    ) -> Point:
         """Quasi-Newton ascent from a rough point to the tolerance, unless a point meets `limit` first.
 
         The number of steps is held while the parameters move, so that the objective is smooth.
@@ -93,7 +109,9 @@ class Landscape:
             gain = point.value - self._at_path(start) + shortfall
             if exact and gain < 0.1 * self.goal.allowed(start.value):
                 return start._replace(value=start.value + gain, error=start.error + abs(gain))
-            start = self.at(point.parameters, name_phase=True, tolerance=0.8 * self.goal.tolerance, floor=0.8 * self.goal.floor)
+            start = self.at(
+                point.parameters, name_phase=True, tolerance=0.8 * self.goal.tolerance, floor=0.8 * self.goal.floor
+            )
         return start._replace(error=start.error + 3 * shortfall + self._unfinished(start, inverse))
 
     def _at_path(self, point: Point) -> float:
@@ -105,7 +123,12 @@ class Landscape:
         return math.inf if inverse is None else float(gradient @ inverse @ gradient)
 
     def _ascend_smoothly(
-        self, start: Point, radius: float, inverse: Array | None, limit: Callable[[Point], bool], inside: Callable[[Array], Array]
+        self,
+        start: Point,
+        radius: float,
+        inverse: Array | None,
+        limit: Callable[[Point], bool],
+        inside: Callable[[Array], Array],
     ) -> tuple[Point, Array | None, float]:
         steps = start.solution.best.path.steps
         point = start._replace(value=self._at_path(start))
@@ -123,7 +146,9 @@ class Landscape:
                 travelled += float(np.linalg.norm(step))
                 if travelled > 1 and (deeper := self.rough(trial.parameters)).solution.best.path.steps > steps:
                     # Far from where it was chosen, the number of steps may no longer be enough.
-                    return self._ascend_smoothly(deeper if deeper.value > start.value else start, radius / 2, inverse, limit, inside)
+                    return self._ascend_smoothly(
+                        deeper if deeper.value > start.value else start, radius / 2, inverse, limit, inside
+                    )
                 travelled %= 1
                 new_gradient = self.gradient(trial)
             except ComputationError:

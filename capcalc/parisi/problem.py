@@ -113,7 +113,9 @@ class Problem:
     def phi(self, path: Path, resolution: Resolution, scale: float) -> float:
         """Φ, or f, alone."""
         outcomes = self.channel(path, resolution, scale)
-        return float(sum(mark.probability * each.expansion.value for mark, each in zip(self.marks, outcomes, strict=True)))
+        return float(
+            sum(mark.probability * each.expansion.value for mark, each in zip(self.marks, outcomes, strict=True))
+        )
 
     def value_at(self, other: "Iterate") -> float:
         """This problem's value on the path of a nearby problem."""
@@ -183,7 +185,11 @@ class Iterate:
         """The gradient and Hessian in the local coordinates of `cost.chart`."""
         hessian = self.rest.raw_hessian(self.path)
         if self.problem.alpha is None or self.problem.scale_free:  # the quotient rule
-            shrinkage = self.channel.gradient(self.path) / -self.channel.value if self.problem.alpha is None else -self.cost.gradient / self.cost.value
+            shrinkage = (
+                self.channel.gradient(self.path) / -self.channel.value
+                if self.problem.alpha is None
+                else -self.cost.gradient / self.cost.value
+            )
             cross = np.outer(self.raw_gradient * self.divisor, shrinkage)
             hessian = hessian + cross + cross.T
         gradient, hessian = self.cost.pull_back(self.raw_gradient * self.divisor, hessian)

@@ -57,11 +57,19 @@ def projection_law(at: Iterate) -> ProjectionLaw:
     resolution = FINE._replace(widest=float(np.clip(3 * narrowest, 0.02, 0.25)))
     outcomes = problem.channel(path, resolution, abs(at.channel.value) + 1e-9, folded=False)
     pairs = list(zip(problem.marks, outcomes, strict=True))
-    walls = np.unique(np.concatenate([mark.potential.upper[:-1] for mark in problem.marks] + [problem.marks[0].potential.joints] * problem.marks[0].potential.hard))
+    walls = np.unique(
+        np.concatenate(
+            [mark.potential.upper[:-1] for mark in problem.marks]
+            + [problem.marks[0].potential.joints] * problem.marks[0].potential.hard
+        )
+    )
     laws = [(mark.probability, _law_of_h(mark.potential, outcome, at)) for mark, outcome in pairs]
     wide = np.linspace(-60, 60, 2401)
     cdf = sum(probability * law(wide)[1] for probability, law in laws)
-    lower, upper = wide[max(np.searchsorted(cdf, 1e-7) - 1, 0)], wide[min(np.searchsorted(cdf, 1 - 1e-7), len(wide) - 1)]
+    lower, upper = (
+        wide[max(np.searchsorted(cdf, 1e-7) - 1, 0)],
+        wide[min(np.searchsorted(cdf, 1 - 1e-7), len(wide) - 1)],
+    )
     h = _grid(lower, upper, walls[(lower < walls) & (walls < upper)])
     density, cdf = sum(probability * np.array(law(h)) for probability, law in laws)  # type: ignore[misc]
     cdf = np.clip(np.maximum.accumulate(cdf), 0, 1)

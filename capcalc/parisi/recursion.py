@@ -81,7 +81,9 @@ def run(walk: Walk, path: Path, resolution: Resolution, scale: float) -> Outcome
     hessian = np.tril(hessian) + np.tril(hessian, -1).T
     order = np.concatenate((np.arange(2 * n, -1, -2), np.arange(2 * n - 1, 0, -2)))
     expansion = Expansion(value, force, force_rate, tilt_gradient, hessian[order][:, order])
-    return Outcome(expansion, slope_variances, _table(levels[-1], walk.terminal.rough), law, sum(each.work for each in layers))
+    return Outcome(
+        expansion, slope_variances, _table(levels[-1], walk.terminal.rough), law, sum(each.work for each in layers)
+    )
 
 
 def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tuple[list[_Level], list[Layer], float]:
@@ -96,7 +98,8 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
     def level_at(index: int, centres: Array, widths: Array, columns_at: "Layer | None") -> _Level:
         pushed = pushes[index]
         lower, upper = walk.symmetry.domain(
-            start.points[0] - spread[index] + pushed * walk.drift[0], start.points[-1] + spread[index] + pushed * walk.drift[1]
+            start.points[0] - spread[index] + pushed * walk.drift[0],
+            start.points[-1] + spread[index] + pushed * walk.drift[1],
         )
         edges = graded_edges(lower, upper, centres, widths)
         if columns_at is None:
@@ -105,7 +108,14 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
             parts = np.ceil(differences(edges) / resolution.widest).astype(np.intp)
             edges = np.append(subdivide(edges[:-1], differences(edges), parts)[1], upper)
         core = (lower, upper) if walk.symmetry.period else walk.drift if pushed else (0.0, 0.0)
-        tolerance = Tolerance(resolution.truncation * scale, 30 * resolution.noise * scale, core, times[index], tilts[index], columns_at is not None)
+        tolerance = Tolerance(
+            resolution.truncation * scale,
+            30 * resolution.noise * scale,
+            core,
+            times[index],
+            tilts[index],
+            columns_at is not None,
+        )
         return _Level(*adapt(edges, tolerance, columns_at or (lambda x: np.array(terminal.columns(x)).T)))
 
     # Even an exact parabola is graded toward its joints, or the rounding of its far values would swamp the near ones.
@@ -122,7 +132,9 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
         if index:
             new_centres, new_widths = ridges(above, variance, tilt)
             centres = np.concatenate((centres, new_centres))
-            widths = np.concatenate((np.hypot(widths, resolution.feature * math.sqrt(variance)), resolution.feature * new_widths))
+            widths = np.concatenate(
+                (np.hypot(widths, resolution.feature * math.sqrt(variance)), resolution.feature * new_widths)
+            )
             level = level_at(index - 1, centres, widths, layers[-1])
             table, sources = _table(level), level.columns[:, :, SOURCES:]
             levels.append(level)
@@ -131,5 +143,7 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
 
 
 def _table(level: _Level, rough: Array | None = None) -> Table:
-    value, slope, curvature = (np.ascontiguousarray(level.columns[:, :, column]) for column in (VALUE, SLOPE, CURVATURE))
+    value, slope, curvature = (
+        np.ascontiguousarray(level.columns[:, :, column]) for column in (VALUE, SLOPE, CURVATURE)
+    )
     return Table(level.edges, value, slope, curvature, np.empty(0) if rough is None else rough)

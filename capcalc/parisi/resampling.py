@@ -36,13 +36,17 @@ def _coordinates(levels: int, to_top: bool) -> tuple[Array, Array]:
 
 def _stretched(values: Array, known: Array, wanted: Array, below: float, above: float) -> Array | None:
     found = _spline(known, values, wanted)
-    found = np.clip(found, below + 0.15 * (values[0] - below), above - 0.15 * (above - values[-1]) if above < np.inf else above)
+    found = np.clip(
+        found, below + 0.15 * (values[0] - below), above - 0.15 * (above - values[-1]) if above < np.inf else above
+    )
     return found if (differences(found) > 0).all() else None
 
 
 def resampled(point: Path, first: int, last: int, levels: int, to_top: bool) -> Path | None:
     """The point with its levels first … last replaced by `levels` of them, or None if they are too irregular."""
-    (old_levels, old_layers), (new_levels, new_layers) = (_coordinates(count, to_top) for count in (last - first + 1, levels))
+    (old_levels, old_layers), (new_levels, new_layers) = (
+        _coordinates(count, to_top) for count in (last - first + 1, levels)
+    )
     total = point.lengths.sum()
     # An Ising field path at finite temperature has no end, and is spread over many scales only when it is large.
     is_endless = not point.cold and abs(total - 1) > 1e-9

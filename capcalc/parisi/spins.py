@@ -79,14 +79,18 @@ class SphericalCost(Cost):
         dt = (variances[:, None] * logarithm / growth * (1 + climbed) * _ROOT_WEIGHTS / 2).ravel()
         order = np.arange(n + 1)
         by_level = np.broadcast_to((order[:, None] >= order)[:, :, None], (n + 1, *depth.shape))
-        by_layer = (order[1:, None] > order)[:, :, None] * variances[1:, None, None] + (order[1:, None] == order)[:, :, None] * depth
+        by_layer = (order[1:, None] > order)[:, :, None] * variances[1:, None, None] + (order[1:, None] == order)[
+            :, :, None
+        ] * depth
         changes = np.concatenate((by_level, by_layer)).reshape(2 * n + 1, -1)  # of λ, under each kind of change
         first = -0.5 * changes @ (dt / lam**2)
         self.value = 0.5 * float(dt @ (1 / lam))
         if not point.cold:
             self.value += 0.5 * (math.log(point.tail) if point.tail < 0.5 else math.log1p(-variances.sum()))
         self.force, self.force_rate = 2 * first[: n + 1], -1 / upper**2
-        self._expansion = Expansion(self.value, self.force, self.force_rate, first[n + 1 :], (changes * (dt / lam**3)) @ changes.T)
+        self._expansion = Expansion(
+            self.value, self.force, self.force_rate, first[n + 1 :], (changes * (dt / lam**3)) @ changes.T
+        )
         self.gradient = self._expansion.gradient(point)
 
     @staticmethod
@@ -94,7 +98,9 @@ class SphericalCost(Cost):
         return path
 
     def logits_between(self, before: Array, after: Array) -> Array:
-        return np.log(np.append(0, self.path.times)[:, None] + before) - np.log(np.append(self.path.remaining, 0)[:, None] + after)
+        return np.log(np.append(0, self.path.times)[:, None] + before) - np.log(
+            np.append(self.path.remaining, 0)[:, None] + after
+        )
 
     def pull_back(self, gradient: Array, hessian: Array) -> tuple[Array, Array]:
         moves = self.chart.jacobian
@@ -141,7 +147,12 @@ class IsingCost(Cost):
         drift = float(point.tilts @ point.variances)
         scale = math.sqrt(fields[-1]) if point.cold else max(min(fields[-1], math.sqrt(fields[-1])), 1e-12)
         # An unlikely return to 0 decides the tail, and a wide kernel must still see log cosh's narrow core.
-        outcome = run(Walk(terminal, Symmetry(even=True), (-drift, drift)), point, resolution._replace(cutoff=resolution.cutoff + 8), 0.1 * scale)
+        outcome = run(
+            Walk(terminal, Symmetry(even=True), (-drift, drift)),
+            point,
+            resolution._replace(cutoff=resolution.cutoff + 8),
+            0.1 * scale,
+        )
         self._field, self.work = outcome.expansion, outcome.work
         tail = -float(self._field.force[-1])
         self._frozen = n > 0 and tail < _FROZEN * tilts[-1]
@@ -154,10 +165,14 @@ class IsingCost(Cost):
             lengths = np.append(lengths, tail)
         self.path = Path(lengths / lengths.sum(), point.weights, tail if point.cold else None)
         self._overlaps = overlaps = self.path.variances.cumsum()
-        products = point.variances[1:] * overlaps[1:] + fields[:-1] * self.path.variances[1:]  # a q's growth on each layer
+        products = (
+            point.variances[1:] * overlaps[1:] + fields[:-1] * self.path.variances[1:]
+        )  # a q's growth on each layer
         self.value = self._field.value - 0.5 * fields[-1] * self.path.tail - 0.5 * float(tilts @ products)
         self.force, self.force_rate = -fields, -1 / np.maximum(self._field.force_rate, 1e-100)
-        self.gradient = np.concatenate((-0.5 * point.source_weights * fields, self._field.tilt_gradient - 0.5 * products))
+        self.gradient = np.concatenate(
+            (-0.5 * point.source_weights * fields, self._field.tilt_gradient - 0.5 * products)
+        )
 
     @staticmethod
     def near(path: Path) -> Path:
@@ -245,7 +260,9 @@ def ising_cost_of(path: Path, resolution: Resolution) -> IsingCost:
             return cost
         jacobian = (cost.responses[0] @ cost.chart.jacobian)[:cut, :cut][moving][:, moving]
         step = np.zeros(2 * cut - 1)
-        step[:cut][moving] = np.linalg.lstsq(jacobian / (cost.path.times * cost.path.remaining + 1e-300)[moving, None], np.clip(miss, -5, 5))[0]
+        step[:cut][moving] = np.linalg.lstsq(
+            jacobian / (cost.path.times * cost.path.remaining + 1e-300)[moving, None], np.clip(miss, -5, 5)
+        )[0]
         lowest = np.maximum(cost.chart.lowest, -1.0)
         lowest[0] = max(0.9 * cost.chart.floor, -1.0) or -1.0
         cost = IsingCost(cost.chart.moved(step / max((step / lowest).max(), np.abs(step).max(), 1)), resolution)

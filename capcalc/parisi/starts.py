@@ -72,6 +72,8 @@ def one_step_starts(symmetric: Iterate) -> list[Iterate]:
                 paths.append(Path(length * np.array([0, 1.0]), np.array([c / (tail * length)]), c))
         elif tail > 0.005:
             field = symmetric.point.lengths[0]
-            paths.append(Path(field * np.array([0.5 * tail, 1]), np.array([-2 * math.log(tail) / math.sqrt(field)]), 1.0))
+            paths.append(
+                Path(field * np.array([0.5 * tail, 1]), np.array([-2 * math.log(tail) / math.sqrt(field)]), 1.0)
+            )
     points = paths if problem.cold else [COSTS[problem.spins].near(path) for path in paths]
     return [found for point in points if (found := attempt(symmetric, point))]

@@ -71,12 +71,16 @@ class Expression:
         with np.errstate(all="ignore"):
             found = self._root(values, switches)
         shape = np.broadcast_shapes(*(np.shape(value) for value in values.values()))
-        return np.broadcast_to(np.asarray(found, dtype=float), shape), switches.sharp + ([] if sharp else switches.smooth)
+        return np.broadcast_to(np.asarray(found, dtype=float), shape), switches.sharp + (
+            [] if sharp else switches.smooth
+        )
 
     @property
     def is_kinked(self) -> bool:
         """Whether it may be anything but smooth."""
-        return self._is_opaque or any(np.ndim(each) for each in self.with_switches(dict.fromkeys(self._variables, np.ones(1)), sharp=True)[1])
+        return self._is_opaque or any(
+            np.ndim(each) for each in self.with_switches(dict.fromkeys(self._variables, np.ones(1)), sharp=True)[1]
+        )
 
     def _refusal(self, reason: str) -> InputError:
         return InputError(f"cannot read the {self.option}: {reason}", self.option)
@@ -110,7 +114,9 @@ class Expression:
                 return lambda values, switches: factor * inner(values, switches)
             case ast.BinOp(left=left, op=operator, right=right) if type(operator) in _ARITHMETIC:
                 return _arithmetic(operator, self._compile(left, depth + 1), self._compile(right, depth + 1))
-            case ast.Compare(left=left, ops=tests, comparators=rest) if all(type(test) in _COMPARISONS for test in tests):
+            case ast.Compare(left=left, ops=tests, comparators=rest) if all(
+                type(test) in _COMPARISONS for test in tests
+            ):
                 return _comparison(tests, [self._compile(each, depth + 1) for each in (left, *rest)])
             case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
                 self._check_call(name, len(arguments))
@@ -140,12 +146,18 @@ class Expression:
         """Arguments are matched by name where the callable uses the variables' names, and otherwise by position."""
         try:
             parameters = inspect.signature(function).parameters.values()
-            names = [each.name for each in parameters if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD]
+            names = [
+                each.name
+                for each in parameters
+                if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD
+            ]
         except (TypeError, ValueError):
             names = [""]
         order = names if names and set(names) <= set(self._variables) else self._positional[: max(len(names), 1)]
         if len(names) > len(order):
-            raise self._refusal(f"it takes {len(names)} arguments, but the variables here are {', '.join(self._variables)}")
+            raise self._refusal(
+                f"it takes {len(names)} arguments, but the variables here are {', '.join(self._variables)}"
+            )
         self.uses.update(order)
 
         def at_scalars(*scalars: float) -> float:
@@ -177,7 +189,9 @@ def _arithmetic(operator: ast.operator, left: _Node, right: _Node) -> _Node:
         if isinstance(operator, ast.Div):
             switches.sharp.append(second)
         elif isinstance(operator, ast.Pow):
-            (switches.smooth if np.ndim(second) == 0 and second >= 0 and second % 1 == 0 else switches.sharp).append(first)
+            (switches.smooth if np.ndim(second) == 0 and second >= 0 and second % 1 == 0 else switches.sharp).append(
+                first
+            )
         return _ARITHMETIC[type(operator)](first, second)
 
     return node
@@ -188,7 +202,9 @@ def _comparison(tests: list[ast.cmpop], terms: list[_Node]) -> _Node:
         holds: Any = 1.0
         for test, (first, second) in zip(tests, pairwise([term(values, switches) for term in terms]), strict=True):
             switches.sharp.append(first - second)
-            holds = holds * np.where(np.isnan(first) | np.isnan(second), np.nan, _COMPARISONS[type(test)](first, second))
+            holds = holds * np.where(
+                np.isnan(first) | np.isnan(second), np.nan, _COMPARISONS[type(test)](first, second)
+            )
         return holds
 
     return node

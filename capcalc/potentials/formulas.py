@@ -12,7 +12,9 @@ from capcalc.potentials.tabulated import potential_of
 from capcalc.potentials.tabulation import Function
 
 
-def combination(terms: Sequence[tuple[float, Expression]], fixed: Values | None = None, stretch: float = 1.0) -> Potential:
+def combination(
+    terms: Sequence[tuple[float, Expression]], fixed: Values | None = None, stretch: float = 1.0
+) -> Potential:
     """u(x) = Σ factor × expression(stretch × x), with the other variables held at `fixed`."""
 
     def evaluate(x: Array) -> tuple[Array, list[Any]]:
@@ -24,4 +26,6 @@ def combination(terms: Sequence[tuple[float, Expression]], fixed: Values | None 
             switches += own
         return total, switches
 
-    return potential_of(Function(lambda x: evaluate(x)[0], lambda x: signature(evaluate(x)[1], x.shape), terms[0][1].option))
+    return potential_of(
+        Function(lambda x: evaluate(x)[0], lambda x: signature(evaluate(x)[1], x.shape), terms[0][1].option)
+    )

@@ -80,7 +80,11 @@ def _rule(law: Law, expression: Expression, laws: Sequence[Law], order: int) -> 
     for start, end in itertools.pairwise(distinct(np.concatenate(([lower, upper], cuts)), 1e-9 * (upper - lower))):
         points, weights = composite(np.linspace(start, end, 13), 32)
         if law.kind == "normal":
-            weights = weights * np.exp(-0.5 * ((points - law.first) / law.second) ** 2) / (law.second * math.sqrt(2 * math.pi))
+            weights = (
+                weights
+                * np.exp(-0.5 * ((points - law.first) / law.second) ** 2)
+                / (law.second * math.sqrt(2 * math.pi))
+            )
         else:
             weights = weights / (upper - lower)
         nodes, masses, _ = gauss_rule(points - start, weights, order)

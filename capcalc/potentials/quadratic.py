@@ -54,7 +54,10 @@ class PiecewiseQuadratic(Potential):
         """Where the smoothed potential varies quickly, and over what length."""
         before = np.arange(len(self.lower) - 1)
         ends = self.upper[:-1]
-        left, right = ends - variance * self.on_piece(ends, before)[1], ends - variance * self.on_piece(ends, before + 1)[1]
+        left, right = (
+            ends - variance * self.on_piece(ends, before)[1],
+            ends - variance * self.on_piece(ends, before + 1)[1],
+        )
         sigma = math.sqrt(variance)
         # A convex corner becomes a ridge, and a concave one opens into a parabola with a joint at each end.
         ridge = left > right

@@ -36,7 +36,10 @@ def lipschitz_bound(potential: Potential) -> float:
     y, value = potential.survey
     slopes = np.abs(differences(value) / differences(y))
     outer, inner = _outer_and_inner(y[1:], slopes)
-    beside = [np.abs(potential.on_piece(x, potential.piece_at(x))[1]) for x in (np.add.outer([-step, step], potential.upper[:-1]).ravel() for step in (1e-9, 1e-5))]
+    beside = [
+        np.abs(potential.on_piece(x, potential.piece_at(x))[1])
+        for x in (np.add.outer([-step, step], potential.upper[:-1]).ravel() for step in (1e-9, 1e-5))
+    ]
     steepening = outer > 1.01 * inner or (beside[0] > 2 * beside[1] + 1e-3 * inner).any()
     return math.inf if steepening else float(slopes.max())
 
@@ -55,7 +58,9 @@ def summit(potential: Potential, depth: float) -> tuple[float, list[tuple[float,
         return None
     # The survey can miss a narrow peak, so the ends of the pieces are added, and each local maximum is climbed.
     y = y[(potential.lower[0] < y) & (y < potential.upper[-1])]
-    y = np.unique(np.concatenate((y, np.add.outer(potential.upper[:-1], [-1e-13, 1e-13]).ravel(), potential.features()[0])))
+    y = np.unique(
+        np.concatenate((y, np.add.outer(potential.upper[:-1], [-1e-13, 1e-13]).ravel(), potential.features()[0]))
+    )
     heights = potential(y)
     peaks = ((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:])).nonzero()[0]
     left, right = y[peaks], y[peaks + 2]

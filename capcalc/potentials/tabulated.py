@@ -28,10 +28,14 @@ class Tabulated(Potential):
         self._cover(_MARGIN + 8)
         nodes, size = self._table.nodes.ravel(), np.abs(self._table.value).max(axis=1).repeat(ORDER)
         mirrored = np.abs(function.values(-nodes) - self._table.value.ravel()) <= 1e-14 * size
-        self.symmetry = Symmetry(even=bool(y[0] == -y[-1] and mirrored.all() and np.allclose(value, value[::-1], 1e-13, 0)))
+        self.symmetry = Symmetry(
+            even=bool(y[0] == -y[-1] and mirrored.all() and np.allclose(value, value[::-1], 1e-13, 0))
+        )
         jump, bend = self.steps
         slack = 1e-7 * np.abs(self._table.value).max()
-        self.concave = bool(self._table.curvature.max() <= slack and (bend <= slack).all() and (np.abs(jump) <= 1e-3 * slack).all())
+        self.concave = bool(
+            self._table.curvature.max() <= slack and (bend <= slack).all() and (np.abs(jump) <= 1e-3 * slack).all()
+        )
 
     def _cover(self, half_range: float) -> None:
         y = self.survey[0]
@@ -64,7 +68,9 @@ class Tabulated(Potential):
         edges, curvature = self._table.edges, self._table.curvature
         width = differences(edges)
         # A panel that is nearly a parabola says nothing about the mesh.
-        curved = np.ptp(curvature, axis=1) * width**2 > 1e-7 * np.abs(self._table.value[np.abs(edges[:-1]) < 4]).max(initial=0)
+        curved = np.ptp(curvature, axis=1) * width**2 > 1e-7 * np.abs(self._table.value[np.abs(edges[:-1]) < 4]).max(
+            initial=0
+        )
         return (edges[:-1] + width / 2)[curved], 1.5 * width[curved]
 
     def features(self) -> tuple[Array, Array]:
@@ -97,8 +103,12 @@ class Tabulated(Potential):
         # A piece's end can hold the maximum even where the piece is convex, so it is an arc of its own there.
         begins = (opens | (concave & ~np.roll(concave, 1)) | (closes & ~concave)).nonzero()[0]
         ends = (closes | (concave & ~np.roll(concave, -1)) | (opens & ~concave)).nonzero()[0]
-        lower = np.where(opens[begins], self.lower[piece[begins]], np.where(concave[begins], y[begins], self.upper[piece[begins]]))
-        upper = np.where(closes[ends], self.upper[piece[ends]], np.where(concave[ends], y[ends], self.lower[piece[ends]]))
+        lower = np.where(
+            opens[begins], self.lower[piece[begins]], np.where(concave[begins], y[begins], self.upper[piece[begins]])
+        )
+        upper = np.where(
+            closes[ends], self.upper[piece[ends]], np.where(concave[ends], y[ends], self.lower[piece[ends]])
+        )
         return Arcs(piece[begins], lower, upper)
 
     def maximiser(self, x: Array, c: float, arcs: Arcs, arc: Indices) -> Array:
@@ -108,7 +118,9 @@ class Tabulated(Potential):
         owner = np.minimum(arcs.upper.searchsorted(y), len(arcs.upper) - 1)
         on_arc = (arcs.lower[owner] <= y) & (y <= arcs.upper[owner])
         keys = np.maximum.accumulate((4 * owner + np.arctan(y - c * self._table.slope.ravel()))[on_arc])
-        best = np.minimum(np.maximum(np.interp(4 * arc + np.arctan(x), keys, y[on_arc]) if len(keys) else x, lower), upper)
+        best = np.minimum(
+            np.maximum(np.interp(4 * arc + np.arctan(x), keys, y[on_arc]) if len(keys) else x, lower), upper
+        )
         below, above = np.full(len(x), -np.inf), np.full(len(x), np.inf)
         for _ in range(80):
             _, slope, curvature = self.on_piece(best, piece)
@@ -143,7 +155,10 @@ class Tabulated(Potential):
         size = np.abs(self._table.value[np.abs(self._table.edges[:-1]) < 4]).max(initial=0)
         y, value = self.survey
         far = np.abs(y) > self._half_range
-        for points, values, slack in ((self._table.nodes.ravel(), self._table.value.ravel(), 1e-11), (y[far], value[far], 1e-8)):
+        for points, values, slack in (
+            (self._table.nodes.ravel(), self._table.value.ravel(), 1e-11),
+            (y[far], value[far], 1e-8),
+        ):
             if (np.abs(found(points) - values) > slack * (np.abs(values) + size)).any():
                 return None
         found.symmetry, found.concave = self.symmetry, self.concave

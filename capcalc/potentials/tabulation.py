@@ -44,8 +44,14 @@ def survey(function: Function) -> tuple[Array, Array]:
     for end, stride in ((0, 1), (-1, -1)):
         far, near = value[end], value[end + 20 * stride]
         envelope = np.abs(value[end + 20 * stride :: stride][:20]).max()
-        if far > 1e3 * abs(value[middle - first]) + 1 and near > 0 and far > 1.02 * envelope * (y[end] / y[end + 20 * stride]) ** 2:
-            raise InputError(f"the {name} grows faster than x², so the answer is infinite: bound it, as in min(…, 100)", name)
+        if (
+            far > 1e3 * abs(value[middle - first]) + 1
+            and near > 0
+            and far > 1.02 * envelope * (y[end] / y[end + 20 * stride]) ** 2
+        ):
+            raise InputError(
+                f"the {name} grows faster than x², so the answer is infinite: bound it, as in min(…, 100)", name
+            )
     return y, value
 
 
@@ -56,7 +62,9 @@ def _overflows(function: Function, x: float) -> bool:
 
 def undefined(name: str, x: float, value: float) -> InputError:
     fault = "undefined" if np.isnan(value) else "unbounded"
-    return InputError(f"the {name} is {fault} near x = {x + 0:.4g}: it must be finite at every x (for a hard wall, use a set)", name)
+    return InputError(
+        f"the {name} is {fault} near x = {x + 0:.4g}: it must be finite at every x (for a hard wall, use a set)", name
+    )
 
 
 def tabulate(function: Function, lower: float, upper: float) -> tuple[Table, Array]:
@@ -84,9 +92,13 @@ def tabulate(function: Function, lower: float, upper: float) -> tuple[Table, Arr
 
 def _require_bounded(function: Function, points: Array, size: float) -> None:
     for side in (-1, 1):
-        far, near, nearest = (function.values(points + side * offset * np.maximum(np.abs(points), 1)) for offset in (1e-5, 1e-8, 1e-11))
+        far, near, nearest = (
+            function.values(points + side * offset * np.maximum(np.abs(points), 1)) for offset in (1e-5, 1e-8, 1e-11)
+        )
         with np.errstate(invalid="ignore"):
-            growing = ~np.isfinite(nearest) | ((np.abs(nearest - near) > 0.9 * np.abs(near - far)) & (np.abs(near - far) > 1e-2 * size))
+            growing = ~np.isfinite(nearest) | (
+                (np.abs(nearest - near) > 0.9 * np.abs(near - far)) & (np.abs(near - far) > 1e-2 * size)
+            )
         if growing.any():
             raise undefined(function.name, points[growing][0], nearest[growing][0])
 

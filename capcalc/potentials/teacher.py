@@ -43,12 +43,18 @@ def gaussian_samples(function: Switching, names: list[str], fineness: int) -> Sa
     weights = np.ones(1)
     for name in names[:-1]:
         # An outer variable is split only where the switch is there whatever the others are.
-        line, cuts = cuts_along(name, {other: np.roll(_GENERIC, index) for index, other in enumerate(names) if other != name}, 3)
+        line, cuts = cuts_along(
+            name, {other: np.roll(_GENERIC, index) for index, other in enumerate(names) if other != name}, 3
+        )
         found, counts = np.unique(np.round(cuts, 9), return_counts=True)
         near_origin = cuts_along(name, {other: np.zeros(1) for other in names if other != name}, 1)[1][:4]
         graded = np.add.outer(near_origin, [-0.6, -0.2, 0, 0.2, 0.6]).ravel() if len(names) == 2 else near_origin
-        nodes, own = composite(distinct(np.clip(np.concatenate((base, found[counts > 1], graded)), -_REACH, _REACH), 1e-9), fineness)
-        points = {other: values.repeat(len(nodes)) for other, values in points.items()} | {name: np.tile(nodes, len(weights))}
+        nodes, own = composite(
+            distinct(np.clip(np.concatenate((base, found[counts > 1], graded)), -_REACH, _REACH), 1e-9), fineness
+        )
+        points = {other: values.repeat(len(nodes)) for other, values in points.items()} | {
+            name: np.tile(nodes, len(weights))
+        }
         weights = np.outer(weights, own * _density(nodes)).ravel()
         likely = weights > 1e-16
         points, weights = {other: values[likely] for other, values in points.items()}, weights[likely]
@@ -82,7 +88,9 @@ class Teacher:
             raise InputError("the teacher uses g together with g1 or g2: write g1 and g2 for two dimensions", "teacher")
         self.directions = [name for name in _NAMES[:3] if name in uses] or ["g"]
         self.names = self.directions + ["noise"] * ("noise" in uses)
-        draws = dict(zip(self.names, 1.5 * np.random.default_rng(0).standard_normal((len(self.names), 4000)), strict=True))
+        draws = dict(
+            zip(self.names, 1.5 * np.random.default_rng(0).standard_normal((len(self.names), 4000)), strict=True)
+        )
         self.is_discrete = len(np.unique(self._expression(draws))) <= _MOST_CLASSES
         self._is_opaque = callable(formula)
 
@@ -119,10 +127,17 @@ class Teacher:
         """With no noise the label fixes G, so the rule is one for G itself, split at the label's kinks."""
         name = self.names[0]
         stretch = np.append(0, differences(self.label({name: points})[1]) != 0).cumsum()
-        rules = [gauss_rule(points[stretch == each], weights[stretch == each], order) for each in np.unique(stretch[weights > 0])]
+        rules = [
+            gauss_rule(points[stretch == each], weights[stretch == each], order)
+            for each in np.unique(stretch[weights > 0])
+        ]
         nodes, masses = (np.concatenate([rule[part] for rule in rules]) for part in (0, 1))
         values = self.label({name: nodes})[0]
-        return [Label(float(y), float(mass), np.array([[g]]), np.ones(1)) for g, mass, y in zip(nodes, masses, values, strict=True) if mass > 1e-14]
+        return [
+            Label(float(y), float(mass), np.array([[g]]), np.ones(1))
+            for g, mass, y in zip(nodes, masses, values, strict=True)
+            if mass > 1e-14
+        ]
 
 
 def projected(label: Label, overlap: Array, width: float) -> tuple[Array, Array]:

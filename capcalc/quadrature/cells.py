@@ -51,7 +51,9 @@ def live_cells(table: Table, x: Array, variance: float, tilt: float, resolution:
     if stiffest > 8:  # only a panel that holds a peak bounds how far from its peak any integrand still matters
         feet = shape[:, :, 1]
         margin = 0.02 * np.ptp(feet, axis=1)
-        stiffest = stiffness[(feet.max(axis=1) + margin >= x[0]) & (feet.min(axis=1) - margin <= x[-1])].max(initial=1.0)
+        stiffest = stiffness[(feet.max(axis=1) + margin >= x[0]) & (feet.min(axis=1) - margin <= x[-1])].max(
+            initial=1.0
+        )
     pad = resolution.reach * sigma * np.maximum(stiffness, stiffest)
     panel, cuts = np.arange(len(width)), list[Indices]()
     while True:
@@ -82,4 +84,10 @@ def live_cells(table: Table, x: Array, variance: float, tilt: float, resolution:
         if finished:
             return Cells(panel, left, width, ends[:, :, 0], first, last - first, cuts)
         live = (last > first).nonzero()[0]
-        panel, left, width, shape, cuts = panel[live], left[live], width[live], shape[live], [each[live] for each in cuts]
+        panel, left, width, shape, cuts = (
+            panel[live],
+            left[live],
+            width[live],
+            shape[live],
+            [each[live] for each in cuts],
+        )

@@ -87,7 +87,10 @@ class Kernel:
             self._weights[start : start + pairs, None, :] @ by_cell.take(self._cell[start : start + pairs], axis=0)
             for start in range(0, len(self._cell), pairs)
         ]
-        return np.add.reduceat((parts[0] if len(parts) == 1 else np.concatenate(parts))[:, 0], self._starts) / self._total[:, None]
+        return (
+            np.add.reduceat((parts[0] if len(parts) == 1 else np.concatenate(parts))[:, 0], self._starts)
+            / self._total[:, None]
+        )
 
     def push(self, law: Array) -> Array:
         """The law of y, when x has the given law."""
@@ -116,7 +119,9 @@ class Kernel:
         if precise:
             missing = self._missing_mass()
             weak = (missing < 0.5) & (excess < 5)
-            shortfall = (tilt * mean)[self._row][:, None] - (tilt * self.source).reshape(-1, ORDER).take(self._cell, axis=0)
+            shortfall = (tilt * mean)[self._row][:, None] - (tilt * self.source).reshape(-1, ORDER).take(
+                self._cell, axis=0
+            )
             growth = self._average(np.expm1(np.minimum(shortfall, 400, out=shortfall), out=shortfall))
             excess = np.where(weak, np.log1p(np.maximum(growth, -0.5)) - np.log1p(-np.minimum(missing, 0.5)), excess)
             value = np.where(weak, mean - excess / tilt, value)

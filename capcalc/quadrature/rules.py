@@ -11,7 +11,9 @@ _SECTIONS = np.linspace(0, 1, 33)
 _MOST_SWITCHES = 3000
 
 
-def switch_points(signature: Callable[[Indices, Array], Array], grid: Array, lines: int = 1, noisy: bool = False) -> tuple[Indices, Array]:
+def switch_points(
+    signature: Callable[[Indices, Array], Array], grid: Array, lines: int = 1, noisy: bool = False
+) -> tuple[Indices, Array]:
     """Where signature(line, x) changes along each of several lines, to rounding. Return the lines and the points.
 
     If `noisy`, the signature may flicker at a switch, and only one switch is kept between two points of the grid.

@@ -14,7 +14,13 @@ from capcalc.results import Bipartite
 
 @command
 def bipartite(
-    *, alpha: float, beta: float, field: float = 0.0, rsb: int | str = "full", tol: float = 1e-6, show: str | None = None
+    *,
+    alpha: float,
+    beta: float,
+    field: float = 0.0,
+    rsb: int | str = "full",
+    tol: float = 1e-6,
+    show: str | None = None,
 ) -> Bipartite:
     """lim (1/N) log (Z / 2^(N+M)) for N and M = αN spins, couplings β/√N, and a uniform `field` on the N.
 
@@ -25,6 +31,11 @@ def bipartite(
     potential = combination([(1.0, summed_out)], {"field": case.field}, case.beta * math.sqrt(case.alpha))
     solution = climb(Problem("ising", single(potential), 1 / case.alpha), goal_of(case, case.alpha))
     return build(
-        Bipartite, case, solution, free_energy=case.alpha * solution.value, error=case.alpha * solution.error,
-        upper_bound=case.alpha * solution.best.value, guarantee=guarantee(True, solution),
+        Bipartite,
+        case,
+        solution,
+        free_energy=case.alpha * solution.value,
+        error=case.alpha * solution.error,
+        upper_bound=case.alpha * solution.best.value,
+        guarantee=guarantee(True, solution),
     )

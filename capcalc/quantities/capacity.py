@@ -22,8 +22,16 @@ from capcalc.results import Capacity
 
 @command
 def ising(
-    set: SetLike = "halfspace", *, margin: float | None = None, kappa: float | None = None, K: float | None = None,
-    delta: float | None = None, method: str = "ratio", rsb: int | str = "full", tol: float = 1e-6, show: str | None = None,
+    set: SetLike = "halfspace",
+    *,
+    margin: float | None = None,
+    kappa: float | None = None,
+    K: float | None = None,
+    delta: float | None = None,
+    method: str = "ratio",
+    rsb: int | str = "full",
+    tol: float = 1e-6,
+    show: str | None = None,
 ) -> Capacity:
     """The capacity for Ising spins: the infimum over overlap paths of (log 2 + A) / (−Φ).
 
@@ -35,8 +43,16 @@ def ising(
 
 @command
 def spherical(
-    set: SetLike = "halfspace", *, margin: float | None = None, kappa: float | None = None, K: float | None = None,
-    delta: float | None = None, method: str = "ratio", rsb: int | str = "full", tol: float = 1e-6, show: str | None = None,
+    set: SetLike = "halfspace",
+    *,
+    margin: float | None = None,
+    kappa: float | None = None,
+    K: float | None = None,
+    delta: float | None = None,
+    method: str = "ratio",
+    rsb: int | str = "full",
+    tol: float = 1e-6,
+    show: str | None = None,
 ) -> Capacity:
     """The capacity on the sphere: the largest load at which the solutions' log-volume per spin is finite.
 
@@ -53,7 +69,14 @@ def annealed_capacity(closed: ClosedSet) -> float:
 def ratio_problem(spins: str, closed: ClosedSet, beta: float = math.inf) -> Problem:
     """The problem whose minimum is the capacity or, for Ising spins at finite β, the least ratio."""
     marks, is_ising = single(SetPotential(closed, beta=beta)), spins == "ising"
-    return Problem(spins, marks, None, cold=not is_ising, offset=math.log(2) * is_ising, load=annealed_capacity(closed) / min(beta, 1))
+    return Problem(
+        spins,
+        marks,
+        None,
+        cold=not is_ising,
+        offset=math.log(2) * is_ising,
+        load=annealed_capacity(closed) / min(beta, 1),
+    )
 
 
 def capacity_guarantee(spins: str, closed: ClosedSet, solution: Solution) -> str:
@@ -80,8 +103,12 @@ def with_load(case: Case) -> Case:
     """Turn an `alpha` that is a fraction of the capacity into a load."""
     if isinstance(case.inputs.get("alpha"), Fraction):
         if not case.has_set or case.spins == "gaussian":
-            raise InputError(f"alpha {case.alpha} is a fraction of a capacity, and this case has none: give a number", "alpha")
-        case.replace(alpha=case.alpha * capacity_alone(case.spins, case.closed, case.tol), alpha_fraction=float(case.alpha))
+            raise InputError(
+                f"alpha {case.alpha} is a fraction of a capacity, and this case has none: give a number", "alpha"
+            )
+        case.replace(
+            alpha=case.alpha * capacity_alone(case.spins, case.closed, case.tol), alpha_fraction=float(case.alpha)
+        )
     return case
 
 
@@ -112,7 +139,11 @@ def _bisect(ratio: Problem, goal: Goal, ceiling: float) -> _Bracket:
     # The signs near the root were only as sure as the ladder's error, in units of α.
     doubt = solution.error * best.value / (1 if ratio.cold else ratio.offset + best.cost.value)
     low, high = low - doubt, min(high + doubt, best.value + best.noise)
-    return _Bracket(low, high, replace(solution, value=min((low + high) / 2, best.value), error=(high - low) / 2 + best.noise, best=best))
+    return _Bracket(
+        low,
+        high,
+        replace(solution, value=min((low + high) / 2, best.value), error=(high - low) / 2 + best.noise, best=best),
+    )
 
 
 def _capacity(case: Case) -> Capacity:
@@ -126,10 +157,14 @@ def _capacity(case: Case) -> Capacity:
             fields["rs"] = solution.replica_symmetric
         else:
             fields["rs"] = climb(problem, goal._replace(rsb=0, name_phase=False)).value
-            fields["bracket_low"], fields["bracket_high"], solution = _bisect(problem, goal, fields.get("annealed", 1.5 * fields["rs"]))
+            fields["bracket_low"], fields["bracket_high"], solution = _bisect(
+                problem, goal, fields.get("annealed", 1.5 * fields["rs"])
+            )
     fields["tail_error"] = tail_error(used)
     if not fields["tail_error"] <= TAIL_LIMIT:
         fields["status"] = "check-failed"
-        fields["message"] = f"the fast Gaussian tails differ from mpmath by {fields['tail_error']:.1e}: check the scipy installation"
+        fields["message"] = (
+            f"the fast Gaussian tails differ from mpmath by {fields['tail_error']:.1e}: check the scipy installation"
+        )
     fields["guarantee"] = capacity_guarantee(case.spins, case.closed, solution)
     return build(Capacity, case, solution, capacity=solution.value, upper_bound=solution.best.value, **fields)

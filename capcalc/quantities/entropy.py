@@ -19,8 +19,17 @@ from capcalc.results import Entropy
 
 @command
 def entropy(
-    spins: str, set: SetLike = "halfspace", *, alpha: float | str, margin: float | None = None, kappa: float | None = None,
-    K: float | None = None, delta: float | None = None, rsb: int | str = "full", tol: float = 1e-6, show: str | None = None,
+    spins: str,
+    set: SetLike = "halfspace",
+    *,
+    alpha: float | str,
+    margin: float | None = None,
+    kappa: float | None = None,
+    K: float | None = None,
+    delta: float | None = None,
+    rsb: int | str = "full",
+    tol: float = 1e-6,
+    show: str | None = None,
 ) -> Entropy:
     """(1/N) log of the number of solutions (Ising), or of their share of the sphere. It is −∞ above the capacity.
 
@@ -31,7 +40,9 @@ def entropy(
     solution, fields = hard_limit(case, goal_of(case, shift=shift))
     if solution is None:
         return build(Entropy, case, entropy=-math.inf, **fields)
-    return build(Entropy, case, solution, entropy=solution.value + shift, upper_bound=solution.best.value + shift, **fields)
+    return build(
+        Entropy, case, solution, entropy=solution.value + shift, upper_bound=solution.best.value + shift, **fields
+    )
 
 
 def hard_limit(case: Case, goal: Goal) -> tuple[Solution | None, dict[str, Any]]:

@@ -30,10 +30,23 @@ _RADII = 0.7 * np.array(sorted(range(-18, 19), key=abs))  # log ρ, around its v
 
 @command
 def free_energy(
-    spins: str, potential: Formula | None = None, *, alpha: float | str, set: SetLike | None = None,
-    margin: float | None = None, kappa: float | None = None, K: float | None = None, delta: float | None = None,
-    penalty: str | None = None, beta: float = 1.0, field: float = 0.0, mark: str | Sequence[str] | None = None,
-    mass: float | None = None, rsb: int | str = "full", tol: float = 1e-6, show: str | None = None,
+    spins: str,
+    potential: Formula | None = None,
+    *,
+    alpha: float | str,
+    set: SetLike | None = None,
+    margin: float | None = None,
+    kappa: float | None = None,
+    K: float | None = None,
+    delta: float | None = None,
+    penalty: str | None = None,
+    beta: float = 1.0,
+    field: float = 0.0,
+    mark: str | Sequence[str] | None = None,
+    mass: float | None = None,
+    rsb: int | str = "full",
+    tol: float = 1e-6,
+    show: str | None = None,
 ) -> FreeEnergy:
     """lim (1/N) log Z for u = β × `potential`, or u = −β × the `penalty` of a set.
 
@@ -49,10 +62,17 @@ def free_energy(
     else:
         solution, order = model.solve(goal)
     best = solution.best
-    below, above = (model.problem(order, stretch, 1 + side * _NUDGE).phi(best.path, best.resolution, best.scale) for side in (-1, 1))
+    below, above = (
+        model.problem(order, stretch, 1 + side * _NUDGE).phi(best.path, best.resolution, best.scale) for side in (-1, 1)
+    )
     return build(
-        FreeEnergy, case, solution, free_energy=offset + solution.value, upper_bound=offset + best.value,
-        mean_potential=(above - below) / (2 * _NUDGE), rho=stretch**2 if case.spins == "gaussian" else math.nan,
+        FreeEnergy,
+        case,
+        solution,
+        free_energy=offset + solution.value,
+        upper_bound=offset + best.value,
+        mean_potential=(above - below) / (2 * _NUDGE),
+        rho=stretch**2 if case.spins == "gaussian" else math.nan,
         guarantee=guarantee(model.is_proved(), solution),
     )
 
@@ -87,7 +107,12 @@ class _Model:
         case = self.case
         joint = mark_values(self.laws, self.expression, order)
         marks = tuple(Mark(probability, self.potential(values, stretch, factor)) for probability, values in joint)
-        return Problem("ising" if case.spins == "ising" else "spherical", marks, case.alpha, field_squared=(case.field * stretch) ** 2)
+        return Problem(
+            "ising" if case.spins == "ising" else "spherical",
+            marks,
+            case.alpha,
+            field_squared=(case.field * stretch) ** 2,
+        )
 
     def solve(self, goal: Goal, stretch: float = 1.0) -> tuple[Solution, int]:
         if self.is_continuous:
@@ -96,17 +121,30 @@ class _Model:
 
     def is_proved(self) -> bool:
         case = self.case
-        if case.has_set and case.penalty == "quadratic" and case.closed.is_half_space and case.spins != "gaussian" and not case.field:
+        if (
+            case.has_set
+            and case.penalty == "quadratic"
+            and case.closed.is_half_space
+            and case.spins != "gaussian"
+            and not case.field
+        ):
             return True
         joint = [values for _, values in mark_values(self.laws, self.expression, 3)]
         bound = max(regularity.lipschitz_bound(self.potential(values)) for values in joint)
-        if case.spins == "ising" and not (self.laws or case.field) and regularity.has_exponential_moment(self.potential({})):
+        if (
+            case.spins == "ising"
+            and not (self.laws or case.field)
+            and regularity.has_exponential_moment(self.potential({}))
+        ):
             return True
         for law in self.laws:  # the marks must share one Lipschitz bound, which unbounded ones need not
             if law.kind == "normal" and math.isfinite(bound):
                 middle, half = sum(law.support) / 2, (law.support[1] - law.support[0]) / 2
                 near, far = (
-                    max(regularity.lipschitz_bound(self.potential({**joint[0], law.name: middle + side * reach * half})) for side in (-1, 1))
+                    max(
+                        regularity.lipschitz_bound(self.potential({**joint[0], law.name: middle + side * reach * half}))
+                        for side in (-1, 1)
+                    )
                     for reach in (0.5, 1.0)
                 )
                 bound = math.inf if far > 1.02 * max(near, bound) else bound
@@ -122,7 +160,9 @@ def _best_radius(model: _Model, goal: Goal) -> tuple[Solution, float, float, int
         return math.sqrt(math.exp(parameters[0]) / (2 * case.mass))
 
     def offset(parameters: Array) -> float:
-        return 0.5 * math.log(2 * math.pi * math.e) + math.log(stretch(parameters)) - case.mass * stretch(parameters) ** 2
+        return (
+            0.5 * math.log(2 * math.pi * math.e) + math.log(stretch(parameters)) - case.mass * stretch(parameters) ** 2
+        )
 
     surveys = [(mark.probability, *mark.potential.survey) for mark in model.problem(order).marks]
 
@@ -138,12 +178,20 @@ def _best_radius(model: _Model, goal: Goal) -> tuple[Solution, float, float, int
 
     landscape = Landscape(lambda parameters: model.problem(order, stretch(parameters)), offset, 1.0, goal)
     peaks = landscape.peaks(_RADII[:, None], 0.75, ceiling)
-    best = max((landscape.ascend(peak, 0.35, lambda point: diverges(point.parameters)) for peak in peaks), key=lambda each: each.value)
+    best = max(
+        (landscape.ascend(peak, 0.35, lambda point: diverges(point.parameters)) for peak in peaks),
+        key=lambda each: each.value,
+    )
     if diverges(best.parameters):
-        raise InputError("Z diverges: the potential grows faster than the mass confines the spins; raise the mass", "mass")
+        raise InputError(
+            "Z diverges: the potential grows faster than the mass confines the spins; raise the mass", "mass"
+        )
     shift = offset(best.parameters)
     solution = replace(best.solution, value=best.value - shift, error=best.error)
     if model.is_continuous:
         averaged, order = model.solve(goal._replace(shift=shift), stretch(best.parameters))
-        solution = replace(averaged, error=averaged.error + best.error - best.solution.error + 0.01 * abs(averaged.value - solution.value))
+        solution = replace(
+            averaged,
+            error=averaged.error + best.error - best.solution.error + 0.01 * abs(averaged.value - solution.value),
+        )
     return solution, stretch(best.parameters), shift, order

@@ -27,9 +27,19 @@ _COLD = 10.0
 
 @command
 def ground_state(
-    spins: str, loss: Formula | None = None, *, alpha: float | str, set: SetLike | None = None, margin: float | None = None,
-    kappa: float | None = None, K: float | None = None, delta: float | None = None, penalty: str | None = None,
-    rsb: int | str = "full", tol: float = 1e-6, show: str | None = None,
+    spins: str,
+    loss: Formula | None = None,
+    *,
+    alpha: float | str,
+    set: SetLike | None = None,
+    margin: float | None = None,
+    kappa: float | None = None,
+    K: float | None = None,
+    delta: float | None = None,
+    penalty: str | None = None,
+    rsb: int | str = "full",
+    tol: float = 1e-6,
+    show: str | None = None,
 ) -> GroundState:
     """lim min (1/N) Σ loss(h_k), for a `loss` or the `penalty` of a set. A penalty gives exactly 0 below the capacity."""
     case = with_load(Case("ground-state", locals()))
@@ -43,12 +53,26 @@ def ground_state(
     if found.solution is None:
         proved = proved or (case.has_set and case.closed.is_tail_accessible and case.most_steps is None)
         return build(
-            GroundState, case, energy=-found.value, lower_bound=-found.value, error=found.error, phase="satisfiable", message=SATISFIABLE,
-            guarantee="lower-bound" if case.most_steps is not None and not found.optimal else "theorem" if proved else "prediction",
+            GroundState,
+            case,
+            energy=-found.value,
+            lower_bound=-found.value,
+            error=found.error,
+            phase="satisfiable",
+            message=SATISFIABLE,
+            guarantee="lower-bound"
+            if case.most_steps is not None and not found.optimal
+            else "theorem"
+            if proved
+            else "prediction",
         )
     solution = found.solution
     return build(
-        GroundState, case, solution, energy=-solution.value, lower_bound=-solution.best.value,
+        GroundState,
+        case,
+        solution,
+        energy=-solution.value,
+        lower_bound=-solution.best.value,
         guarantee=guarantee(proved, solution, "lower-bound"),
     )
 
@@ -73,7 +97,9 @@ def highest_total(spins: str, reward: Potential, alpha: float, goal: Goal, summi
         if whole:
             return Maximum(alpha * top, alpha * depth, None, True)
     if summit is not None:
-        capacity = compare_with_capacity(spins, summit, alpha, goal.rsb if spins == "spherical" or not goal.rsb else goal.rsb - 1)
+        capacity = compare_with_capacity(
+            spins, summit, alpha, goal.rsb if spins == "spherical" or not goal.rsb else goal.rsb - 1
+        )
         frozen_allowed = spins == "spherical" or goal.rsb != 0
         if capacity.best.value >= alpha and frozen_allowed:
             # Between the limit and the last rung the optimum is above 0, but by less than the capacity's error.

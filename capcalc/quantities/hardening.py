@@ -24,9 +24,18 @@ _FITTED = 5
 
 @command
 def harden(
-    spins: str, set: SetLike = "halfspace", *, margin: float | None = None, kappa: float | None = None,
-    K: float | None = None, delta: float | None = None, alpha: float | str | None = None, beta: float | None = None,
-    rsb: int | str = "full", tol: float = 1e-6, show: str | None = None,
+    spins: str,
+    set: SetLike = "halfspace",
+    *,
+    margin: float | None = None,
+    kappa: float | None = None,
+    K: float | None = None,
+    delta: float | None = None,
+    alpha: float | str | None = None,
+    beta: float | None = None,
+    rsb: int | str = "full",
+    tol: float = 1e-6,
+    show: str | None = None,
 ) -> Hardening | Results[Hardening]:
     """P_β(α) or, without `alpha`, the least Ising ratio at this β.
 
@@ -66,7 +75,10 @@ def _row(case: Case, beta: float, goal: Goal) -> Hardening:
 def _extrapolated(case: Case, rows: list[Hardening], headline: str) -> Hardening:
     """A polynomial in 1/β through the last rows. Its error is its distance from the one through a row fewer."""
     inverse, values, errors = np.array([(1 / row.beta, row.value, row.error) for row in rows]).T
-    weights = [np.linalg.solve(np.vander(points / points[-1], increasing=True).T, np.eye(len(points))[0]) for points in (inverse, inverse[1:])]
+    weights = [
+        np.linalg.solve(np.vander(points / points[-1], increasing=True).T, np.eye(len(points))[0])
+        for points in (inverse, inverse[1:])
+    ]
     value = float(weights[0] @ values)
     fields = {headline: value, "error": abs(value - weights[1] @ values[1:]) + np.abs(weights[0]) @ errors}
     if values[-1] < 2 * values[-2] < 0:  # the penalty is paid in proportion to β

@@ -20,9 +20,17 @@ from capcalc.results import Phi
 
 @command
 def phi(
-    set: SetLike = "halfspace", *, q: Sequence[float] | float, gamma: Sequence[float] | float, margin: float | None = None,
-    kappa: float | None = None, K: float | None = None, delta: float | None = None, beta: float = math.inf,
-    spins: str | None = None, show: str | None = None,
+    set: SetLike = "halfspace",
+    *,
+    q: Sequence[float] | float,
+    gamma: Sequence[float] | float,
+    margin: float | None = None,
+    kappa: float | None = None,
+    K: float | None = None,
+    delta: float | None = None,
+    beta: float = math.inf,
+    spins: str | None = None,
+    show: str | None = None,
 ) -> Phi:
     """Φ for u = −β dist(h, set) on a step path, exactly at β = ∞. With `spins`, the spin cost A too."""
     case = Case("phi", locals())
@@ -32,10 +40,22 @@ def phi(
     problem = Problem("spherical", single(SetPotential(case.closed, beta=case.beta)), alpha)
     coarse, fine = (problem.evaluate(path, resolution) for resolution in (FINE, FINEST))
     value = fine.channel.value
-    cost = math.nan if case.spins is None else fine.cost.value if case.spins == "spherical" else ising_cost_of(path, FINEST).value
+    cost = (
+        math.nan
+        if case.spins is None
+        else fine.cost.value
+        if case.spins == "spherical"
+        else ising_cost_of(path, FINEST).value
+    )
     return build(
-        Phi, case, phi=value, cost=cost, error=abs(value - coarse.channel.value) + 1e-13 * abs(value), guarantee="theorem",
-        shown=shown_table(case.show, fine) if case.show else None, **path_fields(fine),
+        Phi,
+        case,
+        phi=value,
+        cost=cost,
+        error=abs(value - coarse.channel.value) + 1e-13 * abs(value),
+        guarantee="theorem",
+        shown=shown_table(case.show, fine) if case.show else None,
+        **path_fields(fine),
     )
 
 

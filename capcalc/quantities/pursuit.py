@@ -28,7 +28,12 @@ _STEEPEST = math.pi / 2 - 0.003  # the search is over the angle asin |r|; past t
 
 @command
 def pursuit(
-    score: Formula, *, alpha: float, teacher: Formula | None = None, rsb: int | str = "full", tol: float = 1e-6,
+    score: Formula,
+    *,
+    alpha: float,
+    teacher: Formula | None = None,
+    rsb: int | str = "full",
+    tol: float = 1e-6,
     show: str | None = None,
 ) -> Pursuit:
     """lim max over unit w of (1/n) Σ score(w·X_i), with α = n/d.
@@ -102,8 +107,13 @@ class _Supervised:
     def result(self, goal: Goal) -> Pursuit:
         case, alpha = self.case, self.case.alpha
         order = ORDERS[2 if self.teacher.is_discrete else 1]
-        summits = [regularity.summit(self.potential(label.value), 0.1 * goal.floor / alpha) for label in self.labels(order)]
-        ceiling = sum(label.probability * (top[0] if top else math.inf) for label, top in zip(self.labels(order), summits, strict=True))
+        summits = [
+            regularity.summit(self.potential(label.value), 0.1 * goal.floor / alpha) for label in self.labels(order)
+        ]
+        ceiling = sum(
+            label.probability * (top[0] if top else math.inf)
+            for label, top in zip(self.labels(order), summits, strict=True)
+        )
         proved = all(is_bounded_and_continuous(self.potential(label.value)) for label in self.labels(order))
         proved = proved and self.is_bounded_in_label()
 
@@ -118,24 +128,48 @@ class _Supervised:
         # Of two mirror images the positive one is reported.
         best = max(peaks, key=lambda peak: peak.value + 1e-3 * abs(peak.value) * 1e-1 * np.sign(peak.parameters[0]))
         for _ in range(3):  # the rule for the labels is chosen at the best overlap, which then may move a little
-            solution, checked = climb_averaged(lambda order, at=best.parameters: self.problem(at, order), goal._replace(tolerance=30 * goal.tolerance, floor=30 * goal.floor, name_phase=False))  # type: ignore[misc]
+            solution, checked = climb_averaged(
+                lambda order, at=best.parameters: self.problem(at, order),
+                goal._replace(tolerance=30 * goal.tolerance, floor=30 * goal.floor, name_phase=False),
+            )  # type: ignore[misc]
             order = ORDERS[ORDERS.index(checked) - 1]
             search = self.landscape(order, goal._replace(tolerance=0.5 * goal.tolerance, floor=0.5 * goal.floor))
             start, best = best, search.ascend(search.rough(best.parameters), 0.1, reaches_ceiling, self.inside)
             if np.linalg.norm(best.parameters - start.parameters) < 0.2:
                 break
-        solution, _ = climb_averaged(lambda order: self.problem(best.parameters, order), goal._replace(tolerance=0.8 * goal.tolerance, floor=0.8 * goal.floor))
-        solution = replace(solution, error=solution.error + best.error - best.solution.error + 0.01 * abs(solution.value - best.value))
+        solution, _ = climb_averaged(
+            lambda order: self.problem(best.parameters, order),
+            goal._replace(tolerance=0.8 * goal.tolerance, floor=0.8 * goal.floor),
+        )
+        solution = replace(
+            solution, error=solution.error + best.error - best.solution.error + 0.01 * abs(solution.value - best.value)
+        )
         overlap, value, error = self.overlap(best.parameters), solution.value / alpha, solution.error / alpha
         fields: dict[str, Any] = {"guarantee": guarantee(proved, solution)}
         if np.linalg.norm(best.parameters) > _STEEPEST - 0.1:
             direction = overlap / np.linalg.norm(overlap)
             edge, edge_error = self.aligned(direction)
             if edge >= value - error:
-                fields = {"guarantee": "theorem" if proved else "prediction", "phase": "RS", "steps": 0, "q_min": 1.0, "q_max": 1.0}
-                return self._built(None, direction, edge, edge_error + (max(value - edge, 0) if value - edge < error else 0) * (edge < ceiling), fields)
+                fields = {
+                    "guarantee": "theorem" if proved else "prediction",
+                    "phase": "RS",
+                    "steps": 0,
+                    "q_min": 1.0,
+                    "q_max": 1.0,
+                }
+                return self._built(
+                    None,
+                    direction,
+                    edge,
+                    edge_error + (max(value - edge, 0) if value - edge < error else 0) * (edge < ceiling),
+                    fields,
+                )
         if reaches_ceiling(best) and self.teacher.is_discrete:
-            fields = {"guarantee": "theorem" if proved else "prediction", "phase": "satisfiable", "message": SATISFIABLE + ", for a range of r"}
+            fields = {
+                "guarantee": "theorem" if proved else "prediction",
+                "phase": "satisfiable",
+                "message": SATISFIABLE + ", for a range of r",
+            }
             return self._built(None, overlap, ceiling, abs(ceiling - value), fields)
         return self._built(solution, overlap, value, error, fields)
 
@@ -143,7 +177,9 @@ class _Supervised:
         """Whether the score stays bounded over the labels that the teacher can give."""
         x = np.linspace(-20, 20, 81)[:, None]
         draws = np.random.default_rng(0).standard_normal((len(self.teacher.names), 200))
-        labels = (self.teacher.label(dict(zip(self.teacher.names, spread * draws, strict=True)))[0] for spread in (10, 30))
+        labels = (
+            self.teacher.label(dict(zip(self.teacher.names, spread * draws, strict=True)))[0] for spread in (10, 30)
+        )
         near, far = (np.abs(self.score({"x": x, "y": label})).max() for label in labels)
         return bool(far <= 1.02 * near)
 

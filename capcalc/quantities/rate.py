@@ -29,8 +29,15 @@ _SUSPECT = 25.0  # beyond this tilt, the ground state is asked whether the targe
 
 @command
 def rate(
-    spins: str, observable: Formula | Sequence[Formula], *, alpha: float, at: float | Sequence[float] | None = None,
-    weight: Formula | None = None, rsb: int | str = "full", tol: float = 1e-6, show: str | None = None,
+    spins: str,
+    observable: Formula | Sequence[Formula],
+    *,
+    alpha: float,
+    at: float | Sequence[float] | None = None,
+    weight: Formula | None = None,
+    rsb: int | str = "full",
+    tol: float = 1e-6,
+    show: str | None = None,
 ) -> Rate:
     """The rate I, per pattern, at which (1/M) Σ observable(h_k) equals `at`. It is ∞ where that is out of reach.
 
@@ -41,7 +48,9 @@ def rate(
     if (case.at is None) == (case.weight is None):
         raise InputError("rate needs either at, for the rate, or weight, for the nonlinear free energy", "at")
     if case.at is not None and len(case.at) != len(case.observable):
-        raise InputError(f"there are {len(case.observable)} observables and {len(case.at)} values: give one at for each", "at")
+        raise InputError(
+            f"there are {len(case.observable)} observables and {len(case.at)} values: give one at for each", "at"
+        )
     tilts = _Tilts(case)
     return tilts.rate_at(np.array(case.at)) if case.weight is None else tilts.weighted()
 
@@ -53,10 +62,14 @@ class _Tilts:
         self.case, self.alpha = case, case.alpha
         self.expressions = [Expression(formula, "observable", ["x"]) for formula in case.observable]
         alone = [combination([(1.0, expression)]) for expression in self.expressions]
-        self.proved = all(regularity.is_bounded(each) and math.isfinite(regularity.lipschitz_bound(each)) for each in alone)
+        self.proved = all(
+            regularity.is_bounded(each) and math.isfinite(regularity.lipschitz_bound(each)) for each in alone
+        )
         for expression in self.expressions:  # a tilt of either sign must be allowed
             combination([(-1.0, expression)])
-        breaks = np.concatenate([np.linspace(-10, 10, 41), *(each.joints for each in alone), *(each.features()[0] for each in alone)])
+        breaks = np.concatenate(
+            [np.linspace(-10, 10, 41), *(each.joints for each in alone), *(each.features()[0] for each in alone)]
+        )
         x, weights = composite(distinct(np.clip(breaks, -10, 10), 1e-12), 24)
         weights = weights * np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
         values = np.array([each(x) for each in alone])
@@ -81,11 +94,25 @@ class _Tilts:
 
     def finish(self, point: Point, bound: str, **fields: object) -> Rate:
         tilt = tuple((self.basis @ point.parameters + 0.0).tolist())
-        return build(Rate, self.case, point.solution, tilt=tilt, guarantee=guarantee(self.proved, point.solution, bound), **fields)
+        return build(
+            Rate,
+            self.case,
+            point.solution,
+            tilt=tilt,
+            guarantee=guarantee(self.proved, point.solution, bound),
+            **fields,
+        )
 
     def rate_at(self, target: Array) -> Rate:
         case, goal = self.case, goal_of(self.case)
-        unreachable = build(Rate, case, rate=math.inf, error=0.0, phase="unsatisfiable", guarantee="theorem" if self.proved else "prediction")
+        unreachable = build(
+            Rate,
+            case,
+            rate=math.inf,
+            error=0.0,
+            phase="unsatisfiable",
+            guarantee="theorem" if self.proved else "prediction",
+        )
         if (np.abs((target - self.typical) @ self.constant) > 1e-9).any():
             return unreachable
         checked = _SUSPECT
@@ -95,10 +122,19 @@ class _Tilts:
             nonlocal checked
             strength = float(np.linalg.norm(point.parameters))
             # No Ising configuration is rarer than 2^−N.
-            verdicts.append(case.spins == "ising" and point.value - point.error > math.log(2) / self.alpha * (1 + case.tol) and case.most_steps != 0)
+            verdicts.append(
+                case.spins == "ising"
+                and point.value - point.error > math.log(2) / self.alpha * (1 + case.tol)
+                and case.most_steps != 0
+            )
             if strength > checked and not verdicts[-1]:
                 checked, direction = 8 * strength, point.parameters / strength
-                highest = highest_total(case.spins, self.potential(direction), self.alpha, Goal(case.most_steps, 1e-6, 1e-9, name_phase=False))
+                highest = highest_total(
+                    case.spins,
+                    self.potential(direction),
+                    self.alpha,
+                    Goal(case.most_steps, 1e-6, 1e-9, name_phase=False),
+                )
                 verdicts.append(self.alpha * float(target @ self.basis @ direction) > highest.value + highest.error)
             return any(verdicts) or strength > _STRONGEST
 
@@ -109,7 +145,9 @@ class _Tilts:
         if any(verdicts):
             return unreachable
         if np.linalg.norm(best.parameters) > _STRONGEST:
-            raise ComputationError("this value lies at the very edge of what the observable can reach, where the rate diverges")
+            raise ComputationError(
+                "this value lies at the very edge of what the observable can reach, where the rate diverges"
+            )
         return self.finish(best, "lower-bound", rate=max(best.value, 0.0), error=best.error, y=tuple(target.tolist()))
 
     def weighted(self) -> Rate:
@@ -120,16 +158,23 @@ class _Tilts:
         names = [f"y{index + 1}" for index in range(count)]
         weight = Expression(case.weight, "weight", ["y", "y1"] if count == 1 else names)
         goal = goal_of(case, self.alpha)
-        pressure = self.landscape(0 * self.typical, goal._replace(tolerance=0.3 * goal.tolerance, floor=0.3 * goal.floor))
+        pressure = self.landscape(
+            0 * self.typical, goal._replace(tolerance=0.3 * goal.tolerance, floor=0.3 * goal.floor)
+        )
         unwhiten = np.linalg.pinv(self.basis)
         fixed_part = self.typical - self.typical @ self.basis @ unwhiten
 
         def assess(point: Point) -> tuple[float, Array]:
             whitened = -pressure.gradient(point)
             y = fixed_part + whitened @ unwhiten
-            value = float(weight({"y": np.array(y[0]), **{name: np.array(each) for name, each in zip(names, y, strict=True)}}))
+            value = float(
+                weight({"y": np.array(y[0]), **{name: np.array(each) for name, each in zip(names, y, strict=True)}})
+            )
             if math.isnan(value) or value == math.inf:
-                raise InputError(f"the weight is undefined at y = {', '.join(f'{each:.4g}' for each in y)}, which the mean can reach", "weight")
+                raise InputError(
+                    f"the weight is undefined at y = {', '.join(f'{each:.4g}' for each in y)}, which the mean can reach",
+                    "weight",
+                )
             return value - float(whitened @ point.parameters) - point.value, y
 
         size = self.basis.shape[1]
@@ -139,7 +184,11 @@ class _Tilts:
         survey = [pressure.rough(np.sinh(place)) for place in places]
         heights = np.array([assess(point)[0] for point in survey])
         neighbours = np.abs(places[:, None] - places).max(axis=2, initial=0) < 1.1 * spacing
-        peaks = [index for index in np.argsort(-heights) if heights[index] >= heights[neighbours[index]].max(initial=-math.inf)][:3]
+        peaks = [
+            index
+            for index in np.argsort(-heights)
+            if heights[index] >= heights[neighbours[index]].max(initial=-math.inf)
+        ][:3]
 
         def refine(start: Point, width: float) -> Point:
             """With the number of steps held, so that the objective is smooth."""
@@ -147,21 +196,40 @@ class _Tilts:
 
             def loss(place: Array) -> float:
                 parameters = np.sinh(np.clip(np.atleast_1d(place), -9, 9))
-                point = pressure.at(parameters, (max(visited, key=lambda each: each[0])[1].solution.best.point,), rsb=steps)
+                point = pressure.at(
+                    parameters, (max(visited, key=lambda each: each[0])[1].solution.best.point,), rsb=steps
+                )
                 visited.append((assess(point)[0], point))
                 return -visited[-1][0]
 
             centre, precision = np.arcsinh(start.parameters), 0.03 * math.sqrt(case.tol)
             if size == 1:
                 far = 9 if abs(centre[0]) > axis[-1] - 0.1 else 0
-                bounds = min(centre[0] - width, -far if centre[0] < 0 and far else math.inf), max(centre[0] + width, far if centre[0] > 0 and far else -math.inf)
-                minimize_scalar(loss, bounds=bounds, options={"xatol": precision * (0.01 if weight.is_kinked else 1) ** 2})
+                bounds = (
+                    min(centre[0] - width, -far if centre[0] < 0 and far else math.inf),
+                    max(centre[0] + width, far if centre[0] > 0 and far else -math.inf),
+                )
+                minimize_scalar(
+                    loss, bounds=bounds, options={"xatol": precision * (0.01 if weight.is_kinked else 1) ** 2}
+                )
             elif size:
                 simplex = centre + np.vstack((0 * centre, 0.5 * width * np.eye(size)))
-                minimize(loss, centre, method="Nelder-Mead", options={"initial_simplex": simplex, "xatol": 10 * precision, "fatol": 0.1 * goal.allowed(heights.max())})
+                minimize(
+                    loss,
+                    centre,
+                    method="Nelder-Mead",
+                    options={
+                        "initial_simplex": simplex,
+                        "xatol": 10 * precision,
+                        "fatol": 0.1 * goal.allowed(heights.max()),
+                    },
+                )
             return max(visited, key=lambda each: each[0])[1] if len(visited) > 1 else start
 
-        rough = max((refine(survey[index], spacing) for index in peaks), key=lambda point: assess(pressure.rough(point.parameters))[0] + 1e-9 * point.parameters.sum())
+        rough = max(
+            (refine(survey[index], spacing) for index in peaks),
+            key=lambda point: assess(pressure.rough(point.parameters))[0] + 1e-9 * point.parameters.sum(),
+        )
         best = pressure.at(rough.parameters, name_phase=True)
         value, y = assess(best)
         moved = 0.0

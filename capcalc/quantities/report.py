@@ -52,7 +52,12 @@ def path_fields(at: Iterate) -> dict[str, Any]:
         found = OverlapPath(overlaps, mu=tuple(path.tilts[1:].tolist()), c=path.tail, a=fields)
     else:
         found = OverlapPath(overlaps, gamma=(*np.minimum(path.tilts[1:], 1).tolist(), 1.0), a=fields)
-    return {"path": found, "steps": path.steps, "q_min": min(overlaps, default=1.0), "q_max": 1.0 if path.cold else overlaps[-1]}
+    return {
+        "path": found,
+        "steps": path.steps,
+        "q_min": min(overlaps, default=1.0),
+        "q_max": 1.0 if path.cold else overlaps[-1],
+    }
 
 
 def build(shape: type[R], case: Case, solution: Solution | None = None, /, **fields: Any) -> R:

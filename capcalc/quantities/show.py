@@ -20,7 +20,11 @@ def _path(at: Iterate) -> dict[str, Array]:
     path = at.path
     overlaps, heights = np.minimum(at.problem.start_time + path.times, 1), path.weights.cumsum()
     if path.cold:  # at zero temperature all but a vanishing share of the weight lies at overlap 1
-        return {"q": np.append(overlaps, 1), "mu": np.append(heights, math.inf), "weight": np.append(path.weights, math.inf)}
+        return {
+            "q": np.append(overlaps, 1),
+            "mu": np.append(heights, math.inf),
+            "weight": np.append(path.weights, math.inf),
+        }
     return {"q": overlaps, "gamma": np.append(heights[:-1], 1), "weight": path.weights}
 
 
@@ -32,4 +36,9 @@ def _fields(at: Iterate) -> dict[str, Array]:
     if law.force is None:
         return columns
     contacts = np.full(len(law.h), law.contact_fraction)
-    return columns | {"contact_fraction": contacts, "force": law.force, "force_density": law.force_density, "force_cdf": law.force_cdf}
+    return columns | {
+        "contact_fraction": contacts,
+        "force": law.force,
+        "force_density": law.force_density,
+        "force_cdf": law.force_cdf,
+    }

@@ -29,8 +29,15 @@ _PHASES = {_ANNEALED: "annealed", 0: "RS", 1: "one-step"}
 
 @command
 def stability(
-    spins: str, set: SetLike = "halfspace", *, margin: float | None = None, kappa: float | None = None,
-    K: float | None = None, delta: float | None = None, rsb: int = 0, tol: float = 1e-6,
+    spins: str,
+    set: SetLike = "halfspace",
+    *,
+    margin: float | None = None,
+    kappa: float | None = None,
+    K: float | None = None,
+    delta: float | None = None,
+    rsb: int = 0,
+    tol: float = 1e-6,
 ) -> Stability:
     """The least load at which the best path of at most `rsb` steps fails the first-order test.
 
@@ -39,7 +46,9 @@ def stability(
     """
     case = Case("stability", locals())
     if case.most_steps is None:
-        raise InputError("stability tests a finite number of steps: give rsb 0 for RS, 1 for one step, and so on", "rsb")
+        raise InputError(
+            "stability tests a finite number of steps: give rsb 0 for RS, 1 for one step, and so on", "rsb"
+        )
     capacity = climb(ratio_problem(case.spins, case.closed), Goal(tolerance=max(case.tol, 1e-7), name_phase=False))
     fields = {"capacity": capacity.value, "guarantee": "theorem" if case.closed.is_tail_accessible else "prediction"}
     lines, line = _Lines(case, capacity.value - capacity.error), None
@@ -52,8 +61,14 @@ def stability(
             break
     assert line is not None
     return build(
-        Stability, case, alpha_unstable=line.alpha, error=line.error, transition=line.transition,
-        phase=_PHASES.get(line.steps, "multi-step"), **path_fields(lines.optimum(line.steps, line.alpha)), **fields,
+        Stability,
+        case,
+        alpha_unstable=line.alpha,
+        error=line.error,
+        transition=line.transition,
+        phase=_PHASES.get(line.steps, "multi-step"),
+        **path_fields(lines.optimum(line.steps, line.alpha)),
+        **fields,
     )
 
 
@@ -106,9 +121,15 @@ class _Lines:
             if self.scan(steps, failed).lowest_dip >= 0 or not self.scan(steps, failed).failing.any():
                 return _Line(failed, error, "continuous", steps)
         if self.scan(steps, failed).lowest_dip >= 0:  # the dip is too near a level to stand apart from it
-            return _Line(*self._root(lambda alpha: 0.5 - self.scan(steps, alpha).passed, passed, failed), "continuous", steps)
+            return _Line(
+                *self._root(lambda alpha: 0.5 - self.scan(steps, alpha).passed, passed, failed), "continuous", steps
+            )
         depth = -self.scan(steps, failed).lowest_dip
-        return _Line(*self._root(lambda alpha: -min(self.scan(steps, alpha).lowest_dip, 3 * depth), passed, failed), "discontinuous", steps)
+        return _Line(
+            *self._root(lambda alpha: -min(self.scan(steps, alpha).lowest_dip, 3 * depth), passed, failed),
+            "discontinuous",
+            steps,
+        )
 
     def _root(self, violation: Callable[[float], float], low: float, high: float) -> tuple[float, float]:
         """The root, and a distance at which the signs on both sides of it are seen to be right, despite any noise."""

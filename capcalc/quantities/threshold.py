@@ -65,11 +65,17 @@ class _Search:
                 side = math.copysign(1, at)
                 if side * at < min(side * before, side * after) and abs(at) < abs(before - at) + abs(after - at):
                     span = points[index - 1], points[index + 1]
-                    turn = minimize_scalar(lambda p, side=side: side * self.excess(p, 1e-7), bounds=span, options={"xatol": 1e-5})
+                    turn = minimize_scalar(
+                        lambda p, side=side: side * self.excess(p, 1e-7), bounds=span, options={"xatol": 1e-5}
+                    )
                     points.append(float(turn.x))
             points.sort()
         signs = [self.sure_excess(point) for point in points]
-        found = [(points[index], points[index + 1]) for index in range(len(points) - 1) if signs[index] * signs[index + 1] < 0]
+        found = [
+            (points[index], points[index + 1])
+            for index in range(len(points) - 1)
+            if signs[index] * signs[index + 1] < 0
+        ]
         touching = [index for index, sign in enumerate(signs) if sign == 0 and (index == 0 or signs[index - 1] != 0)]
         return sorted(found + [(points[index], points[index]) for index in touching])
 
@@ -99,8 +105,14 @@ class _Search:
                 break
             parameter = moved
         return build(
-            Threshold, case, solution, parameter=moved, parameter_name=self.family.parameter,
-            error=min(doubt + 0.05 * abs(step) + abs(parameter + step - moved), self.family.highest - self.family.lowest),
+            Threshold,
+            case,
+            solution,
+            parameter=moved,
+            parameter_name=self.family.parameter,
+            error=min(
+                doubt + 0.05 * abs(step) + abs(parameter + step - moved), self.family.highest - self.family.lowest
+            ),
             guarantee=capacity_guarantee(case.spins, self.family.build(moved), solution),
         )
 

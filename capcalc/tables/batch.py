@@ -73,11 +73,15 @@ class Batch:
         if self._header is None:
             return json_records(self._file)
         # A column with no name, such as the index that pandas writes, passes through under its number.
-        named = self._header._replace(names=[name or f"column_{place}" for place, name in enumerate(self._header.names, 1)])
+        named = self._header._replace(
+            names=[name or f"column_{place}" for place, name in enumerate(self._header.names, 1)]
+        )
         return delimited_records(self._file, named, first_is_text=not _option_named(named.names[0]))
 
     def table(self, source: str | Path, notify: Callable[[str], None]) -> Table:
-        columns: dict[str, bool] = dict.fromkeys((name for name in self._header.names if name) if self._header else (), True)
+        columns: dict[str, bool] = dict.fromkeys(
+            (name for name in self._header.names if name) if self._header else (), True
+        )
         commands: dict[str, Command] = {}
         count, has_fractions = 0, False
         for count, record in enumerate(self._records(), 1):
@@ -89,25 +93,50 @@ class Batch:
             if task.fault is None or not commands:
                 commands[task.command.name] = task.command
             has_fractions = has_fractions or is_fraction(task.options.get("alpha"))
-            self._has_decimal_commas |= any(isinstance(cell, str) and _DECIMAL_COMMA.fullmatch(plain(cell)) is not None for name, cell in record.cells.items() if _option_named(name))
+            self._has_decimal_commas |= any(
+                isinstance(cell, str) and _DECIMAL_COMMA.fullmatch(plain(cell)) is not None
+                for name, cell in record.cells.items()
+                if _option_named(name)
+            )
         if not count:
             raise InputError("the file has no cases below its header")
         options = [name for column in columns if (name := _option_named(column))]
         passed = [column for column in columns if not _option_named(column)]
-        known = ["command", "spins", *ALIASES, *(name for command in commands.values() for name in command.names if name != "show")]
+        known = [
+            "command",
+            "spins",
+            *ALIASES,
+            *(name for command in commands.values() for name in command.names if name != "show"),
+        ]
         for column in passed:
             if guess := _near_miss(column, known):
-                raise InputError(f"the column {quoted(column)} is not an option: did you mean {guess}? Rename it either way")
+                raise InputError(
+                    f"the column {quoted(column)} is not an option: did you mean {guess}? Rename it either way"
+                )
         if not {"command", "spins"} & {*options, *self._defaults}:
             raise InputError("the file has no spins or command column: add one, or give --spins or --command")
         renamed = {column: self._output_name(column, passed) for column in passed}
         if passed:
-            notify("passing through: " + ", ".join(old if old == new else f"{old} (as {new})" for old, new in renamed.items()))
+            notify(
+                "passing through: "
+                + ", ".join(old if old == new else f"{old} (as {new})" for old, new in renamed.items())
+            )
         tasks = (
-            self._task(record)._replace(passed={new: record.cells.get(old) for old, new in renamed.items()}) for record in self._records()
+            self._task(record)._replace(passed={new: record.cells.get(old) for old, new in renamed.items()})
+            for record in self._records()
         )
         given = list(dict.fromkeys([*options, *self._defaults]))
-        return Table(tasks, count, list(commands.values()), given, list(dict.fromkeys(options)), list(renamed.values()), has_fractions=has_fractions, sources=[Path(source)], is_batch=True)
+        return Table(
+            tasks,
+            count,
+            list(commands.values()),
+            given,
+            list(dict.fromkeys(options)),
+            list(renamed.values()),
+            has_fractions=has_fractions,
+            sources=[Path(source)],
+            is_batch=True,
+        )
 
     @staticmethod
     def _output_name(column: str, passed: list[str]) -> str:
@@ -133,9 +162,15 @@ class Batch:
             command = self._command(cells)
         except InputError as error:
             return Task(COMMANDS["ising"], {"spins": None, **cells}, {}, record.line, fault or error)
-        options = {name: cell for name, cell in cells.items() if name != "command" and (name != "spins" or name in command.names)}
+        options = {
+            name: cell
+            for name, cell in cells.items()
+            if name != "command" and (name != "spins" or name in command.names)
+        }
         if unused := next((name for name in options if name not in command.names), None):
-            fault = fault or InputError(f"{command.name} does not use {unused}: empty the cell, or name another command", unused)
+            fault = fault or InputError(
+                f"{command.name} does not use {unused}: empty the cell, or name another command", unused
+            )
         defaults = {name: value for name, value in self._defaults.items() if self._is_used(name, command, options)}
         return Task(command, defaults | options, {}, record.line, fault)
 
@@ -144,17 +179,25 @@ class Batch:
             return cell
         if re.match(r"'[=+\-@]", cell):  # the guard that our own tables put before a formula
             cell = cell[1:]
-        if self._header is None or not (name in ("q", "gamma") or (name != "command" and OPTIONS[name].sweep == "numbers")):
+        if self._header is None or not (
+            name in ("q", "gamma") or (name != "command" and OPTIONS[name].sweep == "numbers")
+        ):
             return cell
         text, delimiter = plain(cell), self._header.delimiter
         if name in _MAY_BE_LARGE and (grouped := _THOUSANDS.fullmatch(text)):
             settled = delimiter == ";" if grouped[1] == "," else not self._has_decimal_commas
             if not settled:
-                raise InputError(f"{quoted(cell)} may have a thousands separator or a decimal one: write it without either, or as 1.5", name)
+                raise InputError(
+                    f"{quoted(cell)} may have a thousands separator or a decimal one: write it without either, or as 1.5",
+                    name,
+                )
         if not _DECIMAL_COMMA.fullmatch(text) or (delimiter == "," and name in ("q", "gamma")):
             return cell
         if delimiter == ",":
-            raise InputError(f"{quoted(cell)} may be a decimal comma or a list, and a cell is never a sweep: use a decimal point", name)
+            raise InputError(
+                f"{quoted(cell)} may be a decimal comma or a list, and a cell is never a sweep: use a decimal point",
+                name,
+            )
         return text.replace(",", ".")
 
     def _command(self, cells: dict[str, Any]) -> Command:
@@ -164,7 +207,9 @@ class Batch:
                 raise InputError("the row names no command and no spins", "spins")
             return COMMANDS[choice(spins or self._defaults["spins"], "spins", ("ising", "spherical"))]
         command = COMMANDS[choice(re.sub(r"[_ ]", "-", str(named).strip()), "command", COMMANDS)]
-        implied = {"ising": "ising", "spherical": "spherical", "bipartite": "ising", "pursuit": "spherical"}.get(command.name)
+        implied = {"ising": "ising", "spherical": "spherical", "bipartite": "ising", "pursuit": "spherical"}.get(
+            command.name
+        )
         if implied and spins is not None and str(spins).lower() != implied:
             raise InputError(f"the command {command.name} is not for {quoted(spins)} spins", "spins")
         return command
@@ -175,7 +220,9 @@ class Batch:
         formulas = [each for each in ("potential", "loss") if each in command.names]
         if name in formulas:
             return not row.keys() & {*SET, "penalty"}
-        by_formula = any(each in row or (each in self._defaults and not row.keys() & {*SET, "penalty"}) for each in formulas)
+        by_formula = any(
+            each in row or (each in self._defaults and not row.keys() & {*SET, "penalty"}) for each in formulas
+        )
         if name not in command.names or (name in (*SET, "penalty") and by_formula):
             return False
         if name in SET[1:]:
@@ -185,4 +232,8 @@ class Batch:
             except InputError:
                 return False
         rival = {"at": "weight", "weight": "at"}.get(name)
-        return rival not in row and (name != "mass" or str(merged.get("spins")).lower() == "gaussian") and (name != "mark" or by_formula)
+        return (
+            rival not in row
+            and (name != "mass" or str(merged.get("spins")).lower() == "gaussian")
+            and (name != "mark" or by_formula)
+        )

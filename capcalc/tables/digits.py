@@ -5,8 +5,21 @@ from collections.abc import Mapping
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 from typing import Any
 
-HEADLINES = ("capacity", "entropy", "phi", "free_energy", "ratio", "parameter", "alpha_unstable", "energy", "maximum", "rate")
-_BOUNDS = dict.fromkeys(("upper_bound", "rs", "annealed", "bracket_high"), ROUND_CEILING) | dict.fromkeys(("lower_bound", "bracket_low"), ROUND_FLOOR)
+HEADLINES = (
+    "capacity",
+    "entropy",
+    "phi",
+    "free_energy",
+    "ratio",
+    "parameter",
+    "alpha_unstable",
+    "energy",
+    "maximum",
+    "rate",
+)
+_BOUNDS = dict.fromkeys(("upper_bound", "rs", "annealed", "bracket_high"), ROUND_CEILING) | dict.fromkeys(
+    ("lower_bound", "bracket_low"), ROUND_FLOOR
+)
 _ALIKE = ("cost", "limit", "claimed", "value_at_path")
 _ERRORS = ("error", "tail_error", "first_order_gain")
 # These are not stationary in the path, so they have about half the digits of the headline.
@@ -31,7 +44,9 @@ def significant(value: float, digits: int, rounding: str = ROUND_HALF_EVEN) -> s
 def _last_place(value: float, row: Mapping[str, Any]) -> int:
     """The power of ten of the last digit. Rows asked for at one tolerance get the same number of digits."""
     error = row.get("error") or 0
-    doubt = max(2 * error if math.isfinite(error) else 10 * abs(value), (row.get("tol") or 1e-12) * abs(value) * 0.999, 1e-300)
+    doubt = max(
+        2 * error if math.isfinite(error) else 10 * abs(value), (row.get("tol") or 1e-12) * abs(value) * 0.999, 1e-300
+    )
     return math.ceil(math.log10(doubt))
 
 
@@ -52,7 +67,9 @@ def human(name: str, row: Mapping[str, Any]) -> str:
         if row.get("command") == "simulate":  # a standard error is shown with its own digits, as is usual
             return _rounded(value, _last_place(value, row) - 2)
         bounding = name in HEADLINES and name != "parameter"
-        outward = {"upper-bound": ROUND_CEILING, "lower-bound": ROUND_FLOOR}.get(row.get("guarantee", "") if bounding else "")
+        outward = {"upper-bound": ROUND_CEILING, "lower-bound": ROUND_FLOOR}.get(
+            row.get("guarantee", "") if bounding else ""
+        )
         return _rounded(value, _last_place(value, row), outward or ROUND_HALF_EVEN)
     if name in _OVERLAPS and 0.9 < value < 1:
         return _rounded(value, Decimal(repr(1 - value)).adjusted() - 1)

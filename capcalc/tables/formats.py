@@ -13,7 +13,16 @@ from capcalc.spelling import is_number, printable
 from capcalc.tables.digits import HEADLINES, human
 from capcalc.tables.layout import Row
 
-SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".md": "markdown", ".tex": "latex", ".txt": "table"}
+SUFFIXES = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".md": "markdown",
+    ".tex": "latex",
+    ".txt": "table",
+}
 
 
 class Format:
@@ -49,7 +58,13 @@ def cell_text(value: Any) -> str:
     """Round-trip floats. An apostrophe stops a spreadsheet from running text as a formula."""
     if isinstance(value, list | tuple) and not any(isinstance(each, list | tuple | dict) for each in value):
         value = (";" if any(isinstance(each, str) for each in value) else ",").join(map(str, value))
-    text = "" if value is None else json.dumps(value, default=str) if isinstance(value, list | tuple | dict) else str(value)
+    text = (
+        ""
+        if value is None
+        else json.dumps(value, default=str)
+        if isinstance(value, list | tuple | dict)
+        else str(value)
+    )
     is_signed_number = is_number(text) or re.fullmatch(r"[+-]\d*,\d+", text) is not None
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) and not is_signed_number else text
 
@@ -123,7 +138,11 @@ def readable(name: str, row: Row) -> str:
 
 class Markdown(Format):
     def _record(self, cells: Sequence[str]) -> str:
-        return "| " + " | ".join(re.sub(r"([\\`*|\[\]<>&~$!#]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", cell) for cell in cells) + " |\n"
+        return (
+            "| "
+            + " | ".join(re.sub(r"([\\`*|\[\]<>&~$!#]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", cell) for cell in cells)
+            + " |\n"
+        )
 
     def opening(self) -> str:
         return self._record([printable(name) for name in self.columns]) + "|" + " --- |" * len(self.columns) + "\n"
@@ -134,7 +153,13 @@ class Markdown(Format):
 
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}", ">": r"\textgreater{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+    }
     | {"|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}", "−": "$-$", "≥": r"$\geq$", "≤": r"$\leq$"}
 )
 
@@ -159,4 +184,11 @@ class Latex(Format):
         return "\\hline\n\\end{tabular}\n"
 
 
-FORMATS: dict[str, type[Format]] = {"csv": Csv, "tsv": Tsv, "json": JsonArray, "jsonl": JsonLines, "markdown": Markdown, "latex": Latex}
+FORMATS: dict[str, type[Format]] = {
+    "csv": Csv,
+    "tsv": Tsv,
+    "json": JsonArray,
+    "jsonl": JsonLines,
+    "markdown": Markdown,
+    "latex": Latex,
+}

@@ -22,7 +22,9 @@ def grid(command: Command, options: Mapping[str, Any]) -> Table:
         name = ALIASES.get(given, given)
         if name not in command.names:
             guess = nearest(given, command.names)
-            raise InputError(f"{command.name} has no option {given}" + (f": did you mean {guess}?" if guess else ""), given)
+            raise InputError(
+                f"{command.name} has no option {given}" + (f": did you mean {guess}?" if guess else ""), given
+            )
         if name != given and options.get(name) is not None:
             raise InputError(f"{name} and {given} are the same parameter: give only one", given)
         for place, each in enumerate(value) if isinstance(value, Repeated) else [(None, value)]:
@@ -31,7 +33,9 @@ def grid(command: Command, options: Mapping[str, Any]) -> Table:
             elif each is not None:
                 fixed[name, place] = each
     streams = [key for key, axis in axes.items() if not isinstance(axis, Sized)]
-    axes = {key: axes[key] for key in streams[:1]} | {key: list(axis) if key in streams else axis for key, axis in axes.items() if key not in streams[:1]}
+    axes = {key: axes[key] for key in streams[:1]} | {
+        key: list(axis) if key in streams else axis for key, axis in axes.items() if key not in streams[:1]
+    }
     count = math.prod(len(axis) for axis in axes.values() if isinstance(axis, Sized))
     require_few_rows(count)
     alphas = axes.get(("alpha", None), [fixed.get(("alpha", None))])
@@ -67,7 +71,11 @@ def _axis(command: Command, name: str, value: Any) -> Iterable[Any] | None:
         return values
     if not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
         return None
-    if isinstance(value, Sized) and len(value) and _is_one_value(name, option.repeats and name != "at", next(iter(value))):
+    if (
+        isinstance(value, Sized)
+        and len(value)
+        and _is_one_value(name, option.repeats and name != "at", next(iter(value)))
+    ):
         return None
     return value
 

@@ -9,7 +9,18 @@ from capcalc.tables.table import Done, Table
 
 Row = dict[str, Any]
 _STATUS = ("status", "message")
-_BRIEF = ("kind", "transition", "r", "limit", "claimed", "value_check", "headline_check", "first_order_check", "phase", "guarantee")
+_BRIEF = (
+    "kind",
+    "transition",
+    "r",
+    "limit",
+    "claimed",
+    "value_check",
+    "headline_check",
+    "first_order_check",
+    "phase",
+    "guarantee",
+)
 
 
 def _union(*groups: Sequence[str]) -> list[str]:
@@ -20,23 +31,37 @@ class Layout:
     def __init__(self, table: Table, show: str | None) -> None:
         self.table = table
         commands = table.commands
-        self.shown = _union(*(command.shown_columns(show) for command in commands if "show" in command.names)) if show else []
-        inputs = _union(["command"], *(command.input_names for command in commands), ["alpha_fraction"] * table.has_fractions)
+        self.shown = (
+            _union(*(command.shown_columns(show) for command in commands if "show" in command.names)) if show else []
+        )
+        inputs = _union(
+            ["command"], *(command.input_names for command in commands), ["alpha_fraction"] * table.has_fractions
+        )
         self.inputs = [name for name in inputs if name not in self.shown]
         self.headlines = _union(*(command.result.headlines for command in commands))
-        fields = _union(self.headlines, *(command.result.columns() for command in commands), ["part", "parts"] * bool(show))
+        fields = _union(
+            self.headlines, *(command.result.columns() for command in commands), ["part", "parts"] * bool(show)
+        )
         self.fields = [*(name for name in fields if name not in _STATUS), *_STATUS]
 
     @property
     def has_several_rows_a_case(self) -> bool:
         """Whether one case can give more than one row."""
         names = [command.name for command in self.table.commands]
-        return bool(self.shown) or "threshold" in names or ("harden" in names and (self.table.is_batch or "beta" not in self.table.given))
+        return (
+            bool(self.shown)
+            or "threshold" in names
+            or ("harden" in names and (self.table.is_batch or "beta" not in self.table.given))
+        )
 
     def full(self) -> list[str]:
         """The columns for a program to read."""
         if self.shown:
-            return self.shown if self.table.is_single else _union(self.inputs, self.table.passed, self.shown, ["part", "parts"], _STATUS)
+            return (
+                self.shown
+                if self.table.is_single
+                else _union(self.inputs, self.table.passed, self.shown, ["part", "parts"], _STATUS)
+            )
         return _union(self.inputs, self.table.passed, self.fields)
 
     def brief(self) -> list[str]:
@@ -64,7 +89,10 @@ class Layout:
             name = by_lower.get(word) or by_lower.get(word.lower())
             if name not in known:
                 guess = nearest(word, known)
-                raise InputError(f"there is no column {quoted(word)}: " + (f"did you mean {guess}?" if guess else f"choose from {', '.join(known)}"))
+                raise InputError(
+                    f"there is no column {quoted(word)}: "
+                    + (f"did you mean {guess}?" if guess else f"choose from {', '.join(known)}")
+                )
             names.append(str(name))
         return _union(names)
 

@@ -44,7 +44,13 @@ def batch(file: str | Path, *, jobs: int | None = None, **defaults: Any) -> Iter
 def sets() -> list[dict[str, Any]]:
     """The named sets, each with its parameter and that parameter's supported range."""
     return [
-        {"set": name, "parameter": family.parameter, "lowest": family.lowest, "highest": family.highest, "allows": family.formula}
+        {
+            "set": name,
+            "parameter": family.parameter,
+            "lowest": family.lowest,
+            "highest": family.highest,
+            "allows": family.formula,
+        }
         for name, family in FAMILIES.items()
     ]
 

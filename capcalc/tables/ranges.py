@@ -58,7 +58,11 @@ def parse_values(text: str, name: str) -> Values:
 
 def require_few_rows(count: float) -> None:
     if count > MOST_ROWS:
-        raise InputError(f"this table would have {count:,.0f} rows, and at most {MOST_ROWS:,} are supported: split it" if count < 1e15 else f"this table would have far more than the {MOST_ROWS:,} rows supported: use a larger step")
+        raise InputError(
+            f"this table would have {count:,.0f} rows, and at most {MOST_ROWS:,} are supported: split it"
+            if count < 1e15
+            else f"this table would have far more than the {MOST_ROWS:,} rows supported: use a larger step"
+        )
 
 
 def _parse_range(text: str, name: str) -> _Range:
@@ -72,7 +76,9 @@ def _parse_range(text: str, name: str) -> _Range:
     # Going through a float bounds the exponent, and keeps every digit that could matter.
     first, last, by = (Decimal(repr(float(each))) for each in numbers)
     if geometric and (by <= 0 or by == 1 or first * last <= 0):
-        raise InputError(f"the geometric range {quoted(text)} needs ends of one sign, and a positive factor other than 1", name)
+        raise InputError(
+            f"the geometric range {quoted(text)} needs ends of one sign, and a positive factor other than 1", name
+        )
     if by == 0:
         raise InputError(f"the range {quoted(text)} for {name} has a step of 0", name)
     span = (last / first).ln() / by.ln() + Decimal("1e-12") if geometric else (last - first) / by

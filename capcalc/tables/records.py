@@ -53,14 +53,18 @@ def numbered_lines(file: IO[str]) -> Iterator[tuple[int, str]]:
         if "\0" in line:
             raise InputError("the file is not UTF-8 text: save it as 'CSV UTF-8'")
         if len(line) == _LONGEST_LINE:
-            raise InputError(f"line {number} is longer than {_LONGEST_LINE:,} characters: put each case on a line of its own")
+            raise InputError(
+                f"line {number} is longer than {_LONGEST_LINE:,} characters: put each case on a line of its own"
+            )
         if not line:
             return
         yield number, line
 
 
 def _content(file: IO[str]) -> Iterator[tuple[int, str]]:
-    return ((number, line) for number, line in numbered_lines(file) if line.strip() and not line.lstrip().startswith("#"))
+    return (
+        (number, line) for number, line in numbered_lines(file) if line.strip() and not line.lstrip().startswith("#")
+    )
 
 
 def is_json(file: IO[str]) -> bool:
@@ -78,7 +82,9 @@ def json_records(file: IO[str]) -> Iterator[Record]:
             if first.startswith("[") or first == "{":
                 raise InputError(f"the file is not valid JSON: {error}") from None
         else:
-            yield from (_object(place, each) for place, each in enumerate(whole if isinstance(whole, list) else [whole], 1))
+            yield from (
+                _object(place, each) for place, each in enumerate(whole if isinstance(whole, list) else [whole], 1)
+            )
             return
     for number, line in _content(file):
         try:
@@ -111,7 +117,10 @@ def find_header(file: IO[str], score: Callable[[str], float]) -> Header:
     candidates = []
     for number, line in islice(numbered_lines(file), _HEADER_WITHIN):
         for rank, delimiter in enumerate(_DELIMITERS):
-            names = [name.strip() for name in _split(line.lstrip("# ").rstrip("\n " if delimiter == " " else "\n"), delimiter)[0]]
+            names = [
+                name.strip()
+                for name in _split(line.lstrip("# ").rstrip("\n " if delimiter == " " else "\n"), delimiter)[0]
+            ]
             scores = [score(name) for name in names[:200] if name]
             if sum(scores) and (delimiter != " " or min(scores) == 1):
                 merit = not line.lstrip().startswith("#"), sum(scores), sum(scores) / len(scores), -number, -rank
@@ -136,7 +145,9 @@ def delimited_records(file: IO[str], header: Header, first_is_text: bool) -> Ite
             for extra in range(1, len(held) + 1):
                 joined, closed = _split(text + "".join(line for _, line in islice(held, extra)), header.delimiter)
                 if closed:
-                    swallowed = any(len(_split(line, header.delimiter)[0]) >= width > 1 for _, line in islice(held, extra))
+                    swallowed = any(
+                        len(_split(line, header.delimiter)[0]) >= width > 1 for _, line in islice(held, extra)
+                    )
                     closed = len(joined) <= width and not (swallowed and len(cells) >= width)
                     break
             if closed:

@@ -25,14 +25,21 @@ def progress_of(path: Path, layout: Layout, format: Format, tasks: Iterator[Task
     """Take from `tasks` those whose rows are in the file. The file is only read."""
     if not path.exists():
         return Progress()
-    if layout.has_several_rows_a_case and format.columns and "parts" not in format.columns and not layout.table.is_single:
+    if (
+        layout.has_several_rows_a_case
+        and format.columns
+        and "parts" not in format.columns
+        and not layout.table.is_single
+    ):
         raise InputError("here a case can have several rows, so --resume needs the column parts: add it to --columns")
     with path.open("rb") as file:
         try:
             return _compare(file, layout, format, tasks)
         except (_MismatchError, ValueError, csv.Error) as error:
             reason = error if isinstance(error, _MismatchError) else "it is not in the expected format"
-            raise InputError(f"cannot resume {path}: {reason}. It is left untouched; choose another file for this table") from None
+            raise InputError(
+                f"cannot resume {path}: {reason}. It is left untouched; choose another file for this table"
+            ) from None
 
 
 class _MismatchError(Exception):
@@ -47,7 +54,9 @@ def _records(file: IO[bytes], format: Format) -> Iterator[tuple[dict[str, Any], 
         if not line.endswith(b"\n") or (isinstance(format, Csv) and pending.count(b'"') % 2):
             continue
         if isinstance(format, Csv):
-            record = dict(zip(format.columns, next(csv.reader([pending.decode()], delimiter=format.delimiter)), strict=True))
+            record = dict(
+                zip(format.columns, next(csv.reader([pending.decode()], delimiter=format.delimiter)), strict=True)
+            )
         elif not isinstance(record := json.loads(pending), dict):
             raise _MismatchError("it does not hold results")
         elif format.columns and list(record) != list(format.columns):
@@ -103,4 +112,6 @@ def _require_same_inputs(record: dict[str, Any], task: Task, layout: Layout, for
             continue
         wanted = cell_text(value) if isinstance(format, Csv) else strict(value)
         if record.get(name) != wanted:
-            raise _MismatchError(f"its case {number} has {name} = {quoted(record.get(name))}, where this table has {quoted(wanted)}")
+            raise _MismatchError(
+                f"its case {number} has {name} = {quoted(record.get(name))}, where this table has {quoted(wanted)}"
+            )

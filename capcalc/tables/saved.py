@@ -12,7 +12,9 @@ from capcalc.tables.table import Table, Task
 
 def saved_results(file: IO[str], source: str | Path) -> Table:
     if not is_json(file):
-        raise InputError(f"{source} is not JSON or JSON Lines: verify needs the path, so save results with --format json or jsonl")
+        raise InputError(
+            f"{source} is not JSON or JSON Lines: verify needs the path, so save results with --format json or jsonl"
+        )
     count = sum(1 for _ in json_records(file))
     require_few_rows(count)
     if not count:
@@ -20,7 +22,17 @@ def saved_results(file: IO[str], source: str | Path) -> Table:
 
     def task(record: Record) -> Task:
         options = {"record": record.cells, "source": record.line, "checked": record.cells.get("command")}
-        return Task(VERIFY, options, {}, record.line if count > 1 else None, InputError(record.fault) if record.fault else None)
+        return Task(
+            VERIFY, options, {}, record.line if count > 1 else None, InputError(record.fault) if record.fault else None
+        )
 
     names = VERIFY.input_names
-    return Table(map(task, json_records(file)), count, [VERIFY], names, names * (count > 1), is_single=count == 1, sources=[Path(source)])
+    return Table(
+        map(task, json_records(file)),
+        count,
+        [VERIFY],
+        names,
+        names * (count > 1),
+        is_single=count == 1,
+        sources=[Path(source)],
+    )

@@ -13,7 +13,9 @@ from capcalc.errors import ComputationError, InputError
 def require_writable(path: Path, sources: Sequence[Path]) -> None:
     """Refuse a destination that cannot be written, or that is one of the inputs, before any work is done."""
     if path.is_dir() or not path.absolute().parent.is_dir():
-        raise InputError(f"cannot write {path}: " + ("it is a folder" if path.is_dir() else "its folder does not exist"))
+        raise InputError(
+            f"cannot write {path}: " + ("it is a folder" if path.is_dir() else "its folder does not exist")
+        )
     if not os.access(path if path.exists() else path.absolute().parent, os.W_OK):
         raise InputError(f"cannot write {path}: permission denied")
     for source in sources if path.is_file() else ():
@@ -37,7 +39,9 @@ class Sink:
                 sys.stdout.buffer.flush()
                 return
             if self._descriptor is None:
-                self._descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0), 0o666)
+                self._descriptor = os.open(
+                    self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0), 0o666
+                )
                 self._trim()
             written = 0
             while written < len(data):

@@ -28,8 +28,15 @@ class Task(NamedTuple):
                 return found
         except InputError:
             pass
-        defaults = {name: option.default for name, option in self.command.options.items()} | {"spins": self.command.name}
-        return {name: self.options.get(name, defaults.get(name) if name != "spins" or name not in self.command.names else None) for name in self.command.input_names}
+        defaults = {name: option.default for name, option in self.command.options.items()} | {
+            "spins": self.command.name
+        }
+        return {
+            name: self.options.get(
+                name, defaults.get(name) if name != "spins" or name not in self.command.names else None
+            )
+            for name in self.command.input_names
+        }
 
 
 @dataclass(frozen=True)
@@ -68,7 +75,9 @@ def run(task: Task) -> Done:
 
 
 def _failed(task: Task, status: str, message: str, refusal: InputError | None) -> Done:
-    result = task.command.result(command=task.command.name, inputs=Frozen(task.inputs()), status=status, message=message)
+    result = task.command.result(
+        command=task.command.name, inputs=Frozen(task.inputs()), status=status, message=message
+    )
     return Done(task, [_located(task, result, refusal.option if refusal else None)], refusal)
 
 

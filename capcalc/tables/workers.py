@@ -13,7 +13,9 @@ from typing import Any
 from capcalc.errors import ComputationError
 from capcalc.tables.table import Done, Task, run
 
-SINGLE_THREADED = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
+SINGLE_THREADED = dict.fromkeys(
+    ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
 _WORTH_WORKERS = 3.0  # seconds of work left; starting the workers takes about one
 _AHEAD = 8  # tasks under way for each worker, so that one slow row does not idle the rest
 
@@ -63,7 +65,9 @@ def _on_workers(tasks: Iterator[Task], jobs: int) -> Generator[Done, None, None]
                 raise item
             yield item.result()
     except BrokenProcessPool:
-        raise ComputationError("a worker process was killed, perhaps for lack of memory; the rows so far are intact") from None
+        raise ComputationError(
+            "a worker process was killed, perhaps for lack of memory; the rows so far are intact"
+        ) from None
     finally:
         stopped.set()
         pool.shutdown(wait=True, kill_workers=True)
