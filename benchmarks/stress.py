@@ -14,7 +14,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 import capcalc
-from capcalc.commands import Case
+from capcalc.case import Case
 from capcalc.constraints.named import FAMILIES
 from capcalc.errors import UnreachableError
 from capcalc.parisi.minimiser import descend

@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from capcalc.tables.library import batch, sets, sweep
 
 __all__ = [
-    "CapcalcError", "ComputationError", "InputError", "Result", "ResultError", "Results", "batch", "bipartite", "entropy",
-    "free_energy", "ground_state", "harden", "ising", "phi", "pursuit", "rate", "sets", "simulate", "spherical",
-    "stability", "sweep", "threshold", "verify",
+    "CapcalcError", "ComputationError", "InputError", "Result", "ResultError", "Results", "batch", "bipartite",
+    "entropy", "free_energy", "ground_state", "harden", "ising", "phi", "pursuit", "rate", "sets", "simulate",
+    "spherical", "stability", "sweep", "threshold", "verify",
 ]  # fmt: skip
 
 _OTHER_HOMES = {"Result": "results", "Results": "results", "verify": "checks.verification"}

@@ -1,9 +1,11 @@
 """Array types, and ragged index ranges."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
@@ -21,7 +23,12 @@ def run_starts(owner: Indices, size: int) -> Indices:
     return owner.searchsorted(np.arange(size))
 
 
-def differences(values: Array) -> Array:
+def totals(owner: Indices, values: Array, size: int) -> Array:
+    """The sum of the values of each of 0 … size − 1."""
+    return np.bincount(owner, values, size).astype(float, copy=False)
+
+
+def differences(values: NDArray[Any]) -> NDArray[Any]:
     """`np.diff` along the first axis, without its call overhead, which matters on arrays of ten numbers."""
     return values[1:] - values[:-1]
 

@@ -1,4 +1,4 @@
-"""Every option of every command: how it is read, its range and its help. The library and the command line share this."""
+"""Every option: how it is read, its range and its help. The library and the command line share this."""
 
 import math
 import re
@@ -99,7 +99,11 @@ def _as_given(value: Any, name: str) -> Any:
 
 OPTIONS: dict[str, Option] = {
     "spins": Option(one_of("ising", "spherical"), "SPINS", "ising or spherical.", sweep="words"),
-    "set": Option(_as_given, "SET", "halfspace (the default), ufunc, wedge, slab, squarewave, or a literal such as '(-inf,-2] U [1.5,inf)'."),
+    "set": Option(
+        _as_given,
+        "SET",
+        "halfspace (the default), ufunc, wedge, slab, squarewave, or a literal such as '(-inf,-2] U [1.5,inf)'.",
+    ),
     "margin": Option(number, "X", "Of the half-space, from -6 to 6 (default 0). Also spelt --kappa.", sweep="numbers"),
     "K": Option(number, "X", "Of ufunc, wedge and slab, from 0.01 to 5.", sweep="numbers"),
     "delta": Option(number, "X", "Of squarewave, from 0.1 to 5.", sweep="numbers"),
@@ -109,12 +113,25 @@ OPTIONS: dict[str, Option] = {
     "teacher": Option(_formula, "EXPR", "The label: a formula in g (or g1 and g2) and a standard normal noise."),
     "observable": Option(_formulas, "EXPR", "A formula in x. Repeat it for several.", repeats=True),
     "at": Option(_numbers, "Y", "The observable's mean. Give one for each observable.", sweep="numbers", repeats=True),
-    "weight": Option(_formula, "EXPR", "In place of --at: a formula in y (or y1, y2, ...), for the weight exp(M weight)."),
-    "penalty": Option(one_of("linear", "quadratic", "count"), "KIND", "With a set: linear (d), quadratic (d^2/2) or count (1) at distance d > 0."),
-    "alpha": Option(_alpha, "A", "Patterns per spin. With a set, 0.99c is that fraction of its capacity.", sweep="numbers"),
+    "weight": Option(
+        _formula, "EXPR", "In place of --at: a formula in y (or y1, y2, ...), for the weight exp(M weight)."
+    ),
+    "penalty": Option(
+        one_of("linear", "quadratic", "count"),
+        "KIND",
+        "With a set: linear (d), quadratic (d^2/2) or count (1) at distance d > 0.",
+    ),
+    "alpha": Option(
+        _alpha, "A", "Patterns per spin. With a set, 0.99c is that fraction of its capacity.", sweep="numbers"
+    ),
     "beta": Option(_within(0, MOST_BETA), "B", "The inverse temperature, up to 1e4.", sweep="numbers"),
     "field": Option(_within(-1e4, 1e4), "b", "The strength of the field.", 0.0, "numbers"),
-    "mark": Option(_formulas, "t=LAW", "A random parameter of the potential: normal(mean,sd), uniform(a,b) or 1:0.9,-1:0.1.", repeats=True),
+    "mark": Option(
+        _formulas,
+        "t=LAW",
+        "A random parameter of the potential: normal(mean,sd), uniform(a,b) or 1:0.9,-1:0.1.",
+        repeats=True,
+    ),
     "mass": Option(_within(1e-6, 1e6), "c", "For gaussian spins, whose weight is exp(-c |x|^2).", sweep="numbers"),
     "q": Option(_numbers, "LIST", "The overlaps of the path, rising and below 1."),
     "gamma": Option(_numbers, "LIST", "Its values of gamma, rising to 1."),
@@ -122,9 +139,13 @@ OPTIONS: dict[str, Option] = {
     "samples": Option(_whole(2, 1_000_000), "k", "How many instances to solve.", 100, "numbers"),
     "seed": Option(_whole(0, 2**53), "s", "Of the random patterns.", 0, "numbers"),
     "patterns": Option(one_of("gaussian", "sign"), "LAW", "gaussian, or sign for random signs.", "gaussian", "words"),
-    "method": Option(one_of("ratio", "bisect"), "HOW", "ratio minimises the ratio directly; bisect bisects alpha.", "ratio", "words"),
+    "method": Option(
+        one_of("ratio", "bisect"), "HOW", "ratio minimises the ratio directly; bisect bisects alpha.", "ratio", "words"
+    ),
     "rsb": Option(_rsb, "STEPS", "full, or the most steps of replica symmetry breaking (0 is RS).", "full", "numbers"),
     "tol": Option(_within(1e-9, 0.1), "TOL", "The relative tolerance, down to 1e-9.", 1e-6, "numbers"),
-    "show": Option(one_of("path", "fields"), "WHAT", "path for the overlap distribution, or fields for the law of the projections."),
-}  # fmt: skip
+    "show": Option(
+        one_of("path", "fields"), "WHAT", "path for the overlap distribution, or fields for the law of the projections."
+    ),
+}
 ALIASES = {"kappa": "margin"}

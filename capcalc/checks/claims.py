@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from capcalc.arrays import Array
+from capcalc.case import Case
 from capcalc.checks.functional import Functional, Steps
 from capcalc.checks.recheck import Source
-from capcalc.commands import COMMANDS, Case
+from capcalc.commands import COMMANDS
 from capcalc.errors import InputError
 from capcalc.parisi.spins import ising_cost_of
 from capcalc.potentials.base import Potential
@@ -167,7 +168,7 @@ def reward_of(claim: Claim, marks: dict[str, float]) -> tuple[Callable[[Array], 
         return lambda x: factor * expression({**marks, "x": stretch * x}), combination(
             [(factor, expression)], marks, stretch
         )
-    ends, penalty = np.array(case.closed.scaled(1 / stretch).intervals), case.inputs.get("penalty")
+    ends, penalty = np.array(case.closed.scaled(1 / stretch).intervals), case.inputs.get("penalty", "")
 
     def values(x: Array) -> Array:
         distance = stretch * np.maximum(np.maximum(ends[:, 0] - x[:, None], x[:, None] - ends[:, 1]), 0).min(axis=1)

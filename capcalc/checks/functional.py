@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capcalc.arrays import Array
+from capcalc.arrays import Array, Mask
 from capcalc.checks.recheck import Recursion, Source
 
 
@@ -119,7 +119,7 @@ def _spherical_cost(path: Steps, cold: bool) -> tuple[float, Array]:
     return float(costs[0].real) + (0 if cold else 0.5 * math.log(path.tail)), costs[1:].imag / 1e-30
 
 
-def _with_probes(path: Steps, cold: bool) -> tuple[Steps, Array]:
+def _with_probes(path: Steps, cold: bool) -> tuple[Steps, Mask]:
     """The path with levels of weight 0 between and around its own, and which levels are its own."""
     own = path.q if path.a is None else path.a
     ends = np.append(0, own)
@@ -141,7 +141,7 @@ def _with_probes(path: Steps, cold: bool) -> tuple[Steps, Array]:
 
 
 def first_order_gain(functional: Functional, path: Steps, least: float) -> float:
-    """How much lower the functional gets when weight moves where its derivative says; 0 if it promises under `least`."""
+    """How far the functional falls when weight moves where its derivative says; 0 if it promises under `least`."""
     fine, is_own = _with_probes(path, functional.cold)
     functional = replace(functional, widest=0.35)
     reading = functional.read(fine, derivatives=True, overlaps_from_fields=True)

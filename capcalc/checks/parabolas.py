@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_ndtr
 
-from capcalc.arrays import Array, Indices
+from capcalc.arrays import Array, Indices, totals
 from capcalc.errors import ComputationError
 
 _MOST_CELLS = 12_000
@@ -97,7 +97,7 @@ def _peaks(cells: Cells, x: Array, variance: float, tilt: float, cutoff: float) 
     half = (cells.right - cells.left) / 2
     low, middle, high = (tilt * cells.values).T
     slope, bend, gaussian = (high - low) / 2, high + low - 2 * middle, half * half / variance
-    # A cell too convex for a Gaussian is integrated with less curvature and the same mean. A supremum needs no such care.
+    # A cell too convex for a Gaussian is integrated with less curvature and the same mean. A supremum needs no care.
     kept = np.minimum(bend, (0.98 if cutoff else 1 - 1e-9) * gaussian)
     if cutoff:
         middle, bend = middle + (bend - kept) / 6, kept
@@ -171,7 +171,7 @@ def normalised(found: Pairs, rows: int) -> tuple[Array, Array]:
 
 
 def mean_of(found: Pairs, weights: Array, values: Array, rows: int) -> Array:
-    return np.bincount(found.row, (weights * values[found.cell]).sum(axis=1), rows).astype(float)
+    return totals(found.row, (weights * values[found.cell]).sum(axis=1), rows)
 
 
 def transform(cells: Cells, x: Array, variance: float, tilt: float, cutoff: float, faint: bool) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from capcalc.arrays import Array
-from capcalc.commands import Case
+from capcalc.case import Case
 from capcalc.constraints.closed_set import ClosedSet
 from capcalc.constraints.named import SetLike
 from capcalc.errors import InputError
@@ -72,7 +72,7 @@ def _stream(random: np.random.Generator, size: int, law: str) -> Callable[[int],
 def _require_feasible_work(work: float) -> None:
     if work > _MOST_WORK:
         raise InputError(
-            f"this simulation needs {work / _MOST_WORK:.2g} times the work allowed for one row: use fewer samples or spins"
+            f"this needs {work / _MOST_WORK:.2g} times the work allowed for one row: use fewer samples or spins"
         )
 
 
@@ -90,7 +90,7 @@ def _ising_solver(case: Case) -> Callable[[Callable[[int], Array]], int]:
         miss = sum(math.comb(size, count) for count in outside.nonzero()[0]) / 2**size
         if not miss:
             raise InputError(
-                f"with N = {size}, random signs never give a projection outside the set: use another N, or Gaussian patterns",
+                f"with N = {size}, random signs never fall outside the set: use another N, or Gaussian patterns",
                 "N",
             )
         expected = size * math.log(2) / -math.log1p(-min(miss, 0.5))
@@ -104,7 +104,7 @@ def _all_signs(count: int) -> Array:
 
 
 def longest_ising_run(pattern: Callable[[int], Array], size: int, closed: ClosedSet) -> int:
-    """Enumerate all 2^N states, a bit each. The states whose projection lies below a wall are a prefix in sorted order."""
+    """Enumerate all 2^N states, a bit each. Those whose projection is below a wall are a prefix in sorted order."""
     low = min(size, _BIT_SPINS)
     middle = min(size - low, _ROW_SPINS)
     walls = (np.array(closed.intervals) * math.sqrt(size) + [-_TIE, _TIE]).ravel()

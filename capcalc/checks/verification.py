@@ -21,7 +21,7 @@ _LONGEST_EXTRAPOLATION = 80  # in units of the claimed error; the ladder's own e
 
 
 def verify(file: str | Path | Result | Mapping[str, Any]) -> Results[Verification]:
-    """Check a result, its `to_dict()`, or each result in a JSON or JSON Lines file. A failed check raises ResultError."""
+    """Check a result, its `to_dict()`, or each result in a JSON or JSON Lines file. A failed check raises."""
     if isinstance(file, Result | Mapping):
         record = file.to_dict() if isinstance(file, Result) else file
         return Results([verify_record(record, 1, record.get("command"))])

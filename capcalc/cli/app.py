@@ -3,20 +3,32 @@
 import inspect
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import fields, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
 from capcalc import __version__
-from capcalc.cli.output import Destination, deliver, notify
+from capcalc.cli.output import deliver, notify
+from capcalc.cli.parameters import (
+    OUTPUT,
+    case_parameters,
+    destination_of,
+    file_parameter,
+    given_options,
+    output_parameters,
+)
 from capcalc.commands import COMMANDS, VERIFY, Command
 from capcalc.errors import InputError
-from capcalc.options import OPTIONS, Option
-from capcalc.tables.grid import Repeated, grid
+from capcalc.options import ALIASES, OPTIONS, Option
+from capcalc.tables.batch import Batch
+from capcalc.tables.grid import grid
 from capcalc.tables.library import sets
+from capcalc.tables.records import opened
+from capcalc.tables.saved import saved_results
 from capcalc.tables.sink import Sink
 
 _HELP = """\b
@@ -32,62 +44,6 @@ _SWEEPS = (
     "A number may be a list (0.5,1,2), a range (0.5:2:0.1 or 1:1024:x2), or - for a value a line on standard input. "
     "Several make a grid, in which the last one given varies fastest."
 )
-_FLAGS = {"K": ("--K", "-K", "--k"), "N": ("--N", "-N")}
-_OUTPUT: dict[str, tuple[Any, Any, Any]] = {
-    "format": (str | None, None, ("--format", "FORMAT", "table, csv, tsv, json, jsonl, markdown or latex. [default: table on a terminal, else csv]")),
-    "columns": (str | None, None, ("--columns", "LIST", "The fields to write, such as K,capacity,error.")),
-    "value": (bool, False, ("--value", None, "Print only the headline number of each row.")),
-    "output": (Path | None, None, ("--output -o", "FILE", "Write to a file, in the format of its suffix.")),
-    "resume": (bool, False, ("--resume", None, "Finish a CSV, TSV or JSON Lines file that was interrupted.")),
-    "jobs": (str | None, None, ("--jobs -j", "N", "Worker processes. [default: all cores, once the table is worth it]")),
-    "plot": (Path | None, None, ("--plot", "FILE", "Draw the path, the law or the sweep, as PDF, PNG or SVG.")),
-}  # fmt: skip
-
-
-def _parameter(name: str, kind: Any, default: Any, info: Any) -> inspect.Parameter:
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, info])
-
-
-def _output_parameters(names: tuple[str, ...] = tuple(_OUTPUT)) -> list[inspect.Parameter]:
-    return [
-        _parameter(name, kind, default, typer.Option(*flags.split(), metavar=metavar, help=text, show_default=False))
-        for name, (kind, default, (flags, metavar, text)) in _OUTPUT.items()
-        if name in names
-    ]
-
-
-def _case_parameters(options: Mapping[str, Option], required: tuple[str, ...] = ()) -> list[inspect.Parameter]:
-    """Every value is taken as text, and read by the library, so that both read it alike."""
-    found = []
-    for name, option in {**options, **({"kappa": options["margin"]} if "margin" in options else {})}.items():
-        note = " [required]" if name in required else "" if option.default is None else f" [default: {option.default}]"
-        info = typer.Option(
-            *_FLAGS.get(name, (f"--{name}",)),
-            metavar=option.metavar,
-            help=option.help + note,
-            show_default=False,
-            hidden=name == "kappa",
-        )
-        found.append(_parameter(name, list[str] | None, None, info))
-    return found
-
-
-def _split(context: typer.Context) -> tuple[dict[str, Any], Destination]:
-    """The options of the case, in the order in which they were typed, and those of the output."""
-    output = {each.name for each in fields(Destination)}
-    given: dict[str, Any] = {}
-    for name, values in context.params.items():
-        if name not in output and name != "file" and values:
-            repeats = name in OPTIONS and OPTIONS[name].repeats
-            if len(values) > 1 and not repeats:
-                raise InputError(
-                    f"--{name} is given {len(values)} times: give it once, and separate several values by commas"
-                )
-            given[name] = Repeated(values) if len(values) > 1 else values[0]
-    chosen = {name: context.params[name] for name in output & context.params.keys()}
-    return given, Destination(
-        **{name: Path(value) if value and name in ("output", "plot") else value for name, value in chosen.items()}
-    )
 
 
 def _standard_input() -> Iterator[str]:
@@ -99,35 +55,27 @@ def _standard_input() -> Iterator[str]:
 
 
 def _run_command(command: Command, context: typer.Context) -> int:
-    given, destination = _split(context)
-    streamed = [name for name, value in given.items() if value == "-" and OPTIONS.get(name, OPTIONS["margin"]).sweep]
+    given = given_options(context)
+    streamed = [name for name, value in given.items() if value == "-" and OPTIONS[ALIASES.get(name, name)].sweep]
     if len(streamed) > 1:
         raise InputError(f"only one option can read standard input, not {' and '.join(streamed)}")
-    show = OPTIONS["show"].read(given["show"], "show") if "show" in given else None
     table = grid(command, given | {name: _standard_input() for name in streamed})
-    return deliver(replace(table, sources=[Path("-")] * len(streamed)), destination, show)
+    return deliver(replace(table, sources=[Path("-")] * len(streamed)), destination_of(context), given.get("show"))
 
 
 def _run_batch(context: typer.Context) -> int:
-    from capcalc.tables.batch import Batch
-    from capcalc.tables.records import opened
-
-    (given, destination), source = _split(context), context.params["file"]
-    show = OPTIONS["show"].read(given["show"], "show") if "show" in given else None
+    given, source = given_options(context), context.params["file"]
     with opened(source) as text:
-        return deliver(Batch(text, given).table(source, notify), destination, show)
+        return deliver(Batch(text, given).table(source, notify), destination_of(context), given.get("show"))
 
 
 def _run_verify(context: typer.Context) -> int:
-    from capcalc.tables.records import opened
-    from capcalc.tables.saved import saved_results
-
     with opened(context.params["file"]) as text:
-        return deliver(saved_results(text, context.params["file"]), _split(context)[1])
+        return deliver(saved_results(text, context.params["file"]), destination_of(context))
 
 
 def _run_sets(context: typer.Context) -> int:
-    rows, destination = sets(), _split(context)[1]
+    rows, destination = sets(), destination_of(context)
     format = destination.format_with(list(rows[0]))
     Sink(None).write(format.opening() + "".join(map(format.line, rows)) + format.closing())
     if destination.is_terminal:
@@ -135,18 +83,57 @@ def _run_sets(context: typer.Context) -> int:
     return 0
 
 
-def _register(
-    app: typer.Typer,
-    name: str,
-    summary: str,
-    examples: tuple[str, ...],
-    details: str,
-    parameters: list[inspect.Parameter],
-    action: Callable[[typer.Context], int],
-) -> None:
+class _Entry(NamedTuple):
+    name: str
+    summary: str
+    examples: Sequence[str]
+    details: str
+    parameters: Callable[[], list[inspect.Parameter]]
+    action: Callable[[typer.Context], int]
+
+    @classmethod
+    def of(cls, command: Command) -> "_Entry":
+        def parameters() -> list[inspect.Parameter]:
+            return case_parameters(command.options, command.required) + output_parameters()
+
+        return cls(command.name, command.summary, command.examples, _SWEEPS, parameters, partial(_run_command, command))
+
+
+_DEFAULTS = {"command": Option(OPTIONS["set"].read, "NAME", "The command of the rows that name none."), **OPTIONS}
+_ENTRIES = [
+    *map(_Entry.of, COMMANDS.values()),
+    _Entry(
+        "batch",
+        "A table of cases in, a table of results out.",
+        ("cases.csv -o results.csv", "margins.tsv --spins spherical --tol 1e-8"),
+        "Columns are option names; `command` picks the command, or `spins` a capacity. "
+        "Options here are defaults for the rows that use them.",
+        lambda: [
+            file_parameter("CSV, TSV or JSON Lines; - for standard input."),
+            *case_parameters(_DEFAULTS),
+            *output_parameters(),
+        ],
+        _run_batch,
+    ),
+    _Entry(
+        "verify",
+        VERIFY.summary,
+        VERIFY.examples,
+        "It exits with 1 if a check fails.",
+        lambda: [
+            file_parameter("JSON or JSON Lines; - for standard input."),
+            *output_parameters([name for name in OUTPUT if name != "plot"]),
+        ],
+        _run_verify,
+    ),
+    _Entry("sets", "List the named sets.", ("",), "", lambda: output_parameters(["format"]), _run_sets),
+]
+
+
+def _register(app: typer.Typer, entry: _Entry, parameters: list[inspect.Parameter]) -> None:
     def call(context: typer.Context, **_: Any) -> None:
         try:
-            raise typer.Exit(action(context))
+            raise typer.Exit(entry.action(context))
         except BrokenPipeError:
             # Python would flush standard output once more as it ends, and complain.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -155,8 +142,9 @@ def _register(
     context = inspect.Parameter("context", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=typer.Context)
     call.__signature__ = inspect.Signature([context, *parameters])  # type: ignore[attr-defined]
     call.__annotations__ = {each.name: each.annotation for each in (context, *parameters)}
-    shown = "".join(f"\n  capcalc {name} {example}" for example in examples)
-    app.command(name, help=f"\b\nExamples:{shown}\n\n{summary} {details}", short_help=summary)(call)
+    examples = "".join(f"\n  capcalc {entry.name} {example}" for example in entry.examples)
+    text = f"\b\nExamples:{examples}\n\n{entry.summary} {entry.details}"
+    app.command(entry.name, help=text, short_help=entry.summary)(call)
 
 
 def _print_version(asked: bool) -> None:
@@ -174,53 +162,12 @@ def build_app(wanted: str | None = None) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
+    version_option = typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
 
     @app.callback(help=_HELP)
-    def root(
-        version: Annotated[
-            bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-        ] = False,
-    ) -> None:
+    def root(version: Annotated[bool, version_option] = False) -> None:
         pass
 
-    def file(text: str) -> inspect.Parameter:
-        return _parameter("file", str, inspect.Parameter.empty, typer.Argument(metavar="FILE", help=text))
-
-    for name, command in COMMANDS.items():
-        parameters = (
-            _case_parameters(command.options, command.required) + _output_parameters() if name == wanted else []
-        )
-        _register(
-            app,
-            name,
-            command.summary,
-            command.examples,
-            _SWEEPS,
-            parameters,
-            lambda context, each=command: _run_command(each, context),
-        )  # type: ignore[misc]
-    defaults = {"command": Option(OPTIONS["set"].read, "NAME", "The command of the rows that name none."), **OPTIONS}
-    _register(
-        app,
-        "batch",
-        "A table of cases in, a table of results out.",
-        ("cases.csv -o results.csv", "margins.tsv --spins spherical --tol 1e-8"),
-        "Columns are option names; `command` picks the command, or `spins` a capacity. Options here are defaults for the rows that use them.",
-        [file("CSV, TSV or JSON Lines; - for standard input."), *_case_parameters(defaults), *_output_parameters()]
-        if wanted == "batch"
-        else [],
-        _run_batch,
-    )
-    _register(
-        app,
-        "verify",
-        VERIFY.summary,
-        VERIFY.examples,
-        "It exits with 1 if a check fails.",
-        [file("JSON or JSON Lines; - for standard input."), *_output_parameters(tuple(_OUTPUT)[:-1])]
-        if wanted == "verify"
-        else [],
-        _run_verify,
-    )
-    _register(app, "sets", "List the named sets.", ("",), "", _output_parameters(("format",)), _run_sets)
+    for entry in _ENTRIES:
+        _register(app, entry, entry.parameters() if entry.name == wanted else [])
     return app

@@ -4,7 +4,7 @@ from capcalc.tables.layout import Row
 
 MEANINGS = {
     "ising": "patterns per spin: above this load, no ±1 configuration meets all the constraints.",
-    "spherical": "patterns per spin: above this load, the solutions on the sphere have no exponential share of its volume.",
+    "spherical": "patterns per spin: above this load, the solutions have no exponential share of the sphere.",
     "entropy": "is (1/N) log of the number of solutions (on the sphere, of their share of it).",
     "phi": "is the channel term Φ on the given path.",
     "harden": "is the free energy, or the least ratio, with the constraints softened to −β × distance.",
@@ -31,8 +31,8 @@ PHASES = {
 _NUMERICAL = " The minimum over paths is numerical."
 _GUARANTEES = {
     "threshold": "The formula is proved to be the sharp SAT/UNSAT threshold." + _NUMERICAL,
-    "volume-threshold": "The formula is proved to be the load at which the log-volume becomes −∞. Solutions may exist beyond it."
-    + _NUMERICAL,
+    "volume-threshold": "The formula is proved to be the load at which the log-volume becomes −∞. "
+    "Solutions may exist beyond it." + _NUMERICAL,
     "theorem": "The formula is proved for this case." + _NUMERICAL,
     "prediction": "The formula is the physicists' prediction: no theorem covers this case.",
     "lower-bound": "Only a lower bound: a path with more steps does better.",

@@ -34,9 +34,8 @@ class Expansion:
     def of_area(cls, path: Path, coefficient: float) -> "Expansion":
         """coefficient × ∫γ, or × (c + ∫μ)."""
         n = path.steps
-        area = path.tail + path.tilts @ path.variances
         return cls(
-            coefficient * area,
+            coefficient * path.freedom,
             np.full(n + 1, 2 * coefficient),
             np.zeros(n + 1),
             coefficient * path.variances[1:],

@@ -165,7 +165,7 @@ class Scan:
                 *self.derivative[left : left + 2],
                 *slope[left : left + 2],
             )
-            for left in turns
+            for left in turns.tolist()
         ]
 
     @property
@@ -201,11 +201,10 @@ class Scan:
         in_tilts = (fine.cost.tilt_hessian() + fine.rest.hessian[cut:, cut:]) / fine.divisor
         hessian = self._directions @ in_tilts @ self._directions.T
         scale = np.sqrt(np.abs(hessian.diagonal()[free]) + 1e-300)[:, None]
-        response = (
-            -np.linalg.pinv(hessian[free][:, free] / (scale * scale.T), 1e-13, hermitian=True)
-            @ (hessian[free] / scale)
-            / scale
-        )
+        # Where the real weights are not at a strict minimum, readjusting them would seem to stiffen the new ones.
+        curvatures, axes = np.linalg.eigh(hessian[free][:, free] / (scale * scale.T))
+        firm = curvatures > 1e-13 * curvatures.max(initial=0)
+        response = -(axes[:, firm] / curvatures[firm]) @ axes[:, firm].T @ (hessian[free] / scale) / scale
         return self._derivative + self._derivative[free] @ response, hessian + hessian[:, free] @ response, response
 
     @cached_property

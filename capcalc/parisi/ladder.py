@@ -38,6 +38,9 @@ class Goal(NamedTuple):
     def allowed(self, value: float) -> float:
         return max(self.tolerance * abs(value + self.shift), self.floor)
 
+    def tightened(self, factor: float) -> "Goal":
+        return self._replace(tolerance=factor * self.tolerance, floor=factor * self.floor)
+
     def has_room(self, steps: int) -> bool:
         return steps <= (MOST_STEPS if self.rsb is None else self.rsb)
 

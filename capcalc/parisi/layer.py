@@ -16,6 +16,7 @@ from capcalc.quadrature.resolution import Resolution
 VALUE, SLOPE, CURVATURE, SOURCES = 0, 1, 2, 3
 _MOST_PANELS = 20_000
 _MOST_PASSES = 24
+_THIN = 1e-3  # below this tilt × variance, the second derivative in the tilt is lost in a difference
 
 
 class Tolerance(NamedTuple):
@@ -158,16 +159,18 @@ class Layer:
             law = spread.ravel()
         size = self._carried.shape[2]
         above, covariance = np.zeros(self._size), np.zeros((size, size))
-        gradient = skew = slope_variance = 0.0
+        gradient = curvature = slope_variance = 0.0
+        by_rows = place is not None and self._tilt * self._variance < _THIN
         for block in self._blocks:
             kernel, rows = block.kernel, len(block.kernel.x)
             own, law = law[:rows], law[rows:]
             pushed = kernel.push(own)
             above += np.bincount(self._stored[kernel.panel].ravel(), kernel.gather(pushed).ravel(), self._size)
             covariance += (block.sampled.T * pushed) @ block.sampled - (block.means.T * own) @ block.means
-            gradient += own @ block.tilt_change
-            slope_variance += own @ block.slope_variance
-            if not self._tilt and place is not None:
-                skew += own @ kernel.central_moment(block.means[:, 0], 3)
-        curvature = (covariance[0, 0] - 2 * gradient) / self._tilt if self._tilt else skew / 3
+            gradient += float(own @ block.tilt_change)
+            slope_variance += float(own @ block.slope_variance)
+            if by_rows:
+                curvature += float(own @ kernel.tilt_curvature(block.means[:, 0], block.tilt_change))
+        if self._tilt and not by_rows:
+            curvature = (covariance[0, 0] - 2 * gradient) / self._tilt
         return Ascent(above, covariance, gradient, curvature, slope_variance)

@@ -29,14 +29,13 @@ class _Step(NamedTuple):
 def attempt(like: Iterate, point: Path) -> Iterate | None:
     """The same objective at another point, or None if that is out of reach."""
     try:
-        found = like.problem.evaluate(point, like.resolution)
+        return like.problem.evaluate(point, like.resolution)
     except UnreachableError:
         return None
-    return found
 
 
 def _solve(gradient: Array, hessian: Array, radius: float, lowest: Array) -> _Step:
-    """Damping by |gradient|/radius bounds the step, and hides the flat directions while the steep ones are unsettled."""
+    """Damping by |gradient|/radius bounds the step, and hides the flat directions until the steep ones settle."""
     curvatures, axes = np.linalg.eigh(hessian)
     slopes = gradient @ axes
     # Off the valley floor the flat directions' curvatures have either sign, so only their sizes are trusted.

@@ -7,7 +7,7 @@ needs the path held fixed, and no new descent.
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,9 +37,9 @@ class Landscape:
     factor: float
     goal: Goal  # for the whole objective
 
-    def at(self, parameters: Array, warm: Sequence[Path] = (), **changes: object) -> Point:
+    def at(self, parameters: Array, warm: Sequence[Path] = (), **changes: Any) -> Point:
         offset = self.offset(parameters)
-        goal = self.goal._replace(**{"name_phase": False, **changes})  # type: ignore[arg-type]
+        goal = self.goal._replace(**{"name_phase": False, **changes})
         solution = climb(
             self.problem(parameters),
             goal._replace(shift=offset / self.factor, floor=goal.floor / abs(self.factor)),
@@ -109,9 +109,7 @@ class Landscape:
             gain = point.value - self._at_path(start) + shortfall
             if exact and gain < 0.1 * self.goal.allowed(start.value):
                 return start._replace(value=start.value + gain, error=start.error + abs(gain))
-            start = self.at(
-                point.parameters, name_phase=True, tolerance=0.8 * self.goal.tolerance, floor=0.8 * self.goal.floor
-            )
+            start = self.at(point.parameters, **self.goal.tightened(0.8)._replace(name_phase=True)._asdict())
         return start._replace(error=start.error + 3 * shortfall + self._unfinished(start, inverse))
 
     def _at_path(self, point: Point) -> float:

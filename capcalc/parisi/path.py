@@ -44,6 +44,11 @@ class Path:
         """1 − q_n, or c."""
         return float(self.lengths[-1]) if self.c is None else self.c
 
+    @property
+    def freedom(self) -> float:
+        """∫γ, or c + ∫μ."""
+        return self.tail + float(self.tilts @ self.variances)
+
     @cached_property
     def times(self) -> Array:
         """Of the levels."""

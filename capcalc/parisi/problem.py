@@ -99,11 +99,10 @@ class Problem:
 
     def channel(self, path: Path, resolution: Resolution, scale: float, folded: bool = True) -> list[Outcome]:
         """The recursion of each mark. If `folded`, an even or periodic one is run on half the line or one period."""
-        freedom = path.tail + float(path.tilts @ path.variances)
         outcomes = []
         for probability, potential, start in self.marks:
             own = resolution.for_rare_events(potential.rarity)
-            drift = potential.drift(freedom, own.reach)
+            drift = potential.drift(path.freedom, own.reach)
             symmetry = potential.symmetry if folded and start is ORIGIN else Symmetry()
             walk = Walk(self.terminal(potential, path, own), symmetry, drift, start)
             outcomes.append(run(walk, path, own, scale * min(1 / (probability * len(self.marks)), 1e4)))

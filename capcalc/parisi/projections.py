@@ -64,14 +64,14 @@ def projection_law(at: Iterate) -> ProjectionLaw:
         )
     )
     laws = [(mark.probability, _law_of_h(mark.potential, outcome, at)) for mark, outcome in pairs]
+
+    def mixture(h: Array) -> Array:
+        return np.sum([probability * np.array(law(h)) for probability, law in laws], axis=0)
+
     wide = np.linspace(-60, 60, 2401)
-    cdf = sum(probability * law(wide)[1] for probability, law in laws)
-    lower, upper = (
-        wide[max(np.searchsorted(cdf, 1e-7) - 1, 0)],
-        wide[min(np.searchsorted(cdf, 1 - 1e-7), len(wide) - 1)],
-    )
+    lower, upper = wide.take(mixture(wide)[1].searchsorted([1e-7, 1 - 1e-7]) - np.array([1, 0]), mode="clip")
     h = _grid(lower, upper, walls[(lower < walls) & (walls < upper)])
-    density, cdf = sum(probability * np.array(law(h)) for probability, law in laws)  # type: ignore[misc]
+    density, cdf = mixture(h)
     cdf = np.clip(np.maximum.accumulate(cdf), 0, 1)
     if not problem.scale_free:
         return ProjectionLaw(h, density, cdf)

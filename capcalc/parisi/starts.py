@@ -23,7 +23,7 @@ def _natural_tail(problem: Problem) -> float:
     for mark in problem.marks:
         y, value = mark.potential.survey
         weights = np.exp(-np.minimum(y * y / 4, 700)) * np.gradient(y) / math.sqrt(4 * math.pi)
-        mean_square += mark.probability * (weights @ (value - weights @ value) ** 2)
+        mean_square += mark.probability * float(weights @ (value - weights @ value) ** 2)
     return 1 / math.sqrt((problem.alpha or 1) * mean_square + problem.field_squared + 1e-24)
 
 
@@ -40,7 +40,7 @@ def replica_symmetric_starts(problem: Problem, resolution: Resolution) -> list[I
         tails = [natural * math.sqrt(1 - problem.start_time)]
     else:
         tails = [min(0.5, natural)] if problem.concave else sorted({*_RS_TAILS, min(natural, 1.0)}, reverse=True)
-    found, cause = [], None
+    found, cause = list[Iterate](), None
     # A potential that grows as x² is finite only near overlap 1, so the search goes on toward it.
     for tail in tails + [tails[-1] / 6**power for power in range(1, 8)]:
         if found and tail < tails[-1]:

@@ -121,9 +121,8 @@ class Expression:
             case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
                 self._check_call(name, len(arguments))
                 return _call(name, [self._compile(each, depth + 1) for each in arguments])
-        raise self._refusal(
-            f"{quoted(ast.unparse(node))} is not allowed: use numbers, + - * / ^, comparisons and {', '.join(FUNCTIONS)}"
-        )
+        allowed = f"numbers, + - * / ^, comparisons and {', '.join(FUNCTIONS)}"
+        raise self._refusal(f"{quoted(ast.unparse(node))} is not allowed: use {allowed}")
 
     def _name(self, name: str) -> _Node:
         if name in self._variables:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from capcalc.arrays import Array, Indices, differences
+from capcalc.arrays import Array, Indices, differences, totals
 from capcalc.errors import InputError
 from capcalc.potentials.expression import Expression, Formula, Values, signature
 from capcalc.quadrature.panels import ORDER, lagrange, nodes_of
@@ -151,5 +151,5 @@ def projected(label: Label, overlap: Array, width: float) -> tuple[Array, Array]
     place = (x - x.min()) / width
     panel = np.minimum(place.astype(np.intp), panels - 1)
     entries = lagrange(place - panel) * label.weights[:, None]
-    weights = np.bincount((panel[:, None] * ORDER + np.arange(ORDER)).ravel(), entries.ravel(), panels * ORDER)
-    return nodes_of(x.min() + width * np.arange(panels), np.full(panels, width)).ravel(), weights  # type: ignore[return-value]
+    weights = totals((panel[:, None] * ORDER + np.arange(ORDER)).ravel(), entries.ravel(), panels * ORDER)
+    return nodes_of(x.min() + width * np.arange(panels), np.full(panels, width)).ravel(), weights

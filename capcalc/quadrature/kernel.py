@@ -9,7 +9,7 @@ import math
 import numpy as np
 from scipy.special import ndtr
 
-from capcalc.arrays import Array, ragged, run_starts
+from capcalc.arrays import Array, ragged, run_starts, totals
 from capcalc.errors import UnreachableError
 from capcalc.gaussian.tails import LOG_ROOT_2PI
 from capcalc.quadrature.cells import live_cells
@@ -24,7 +24,7 @@ _LOG_WEIGHTS = np.log(WEIGHTS) - LOG_ROOT_2PI
 
 
 class Kernel:
-    """K(x, dy) ∝ exp(m U(y)) N(x, s)(dy) at sorted points x, as weights for pairs of a point and a cell of quadrature nodes y."""
+    """K(x, dy) ∝ exp(m U(y)) N(x, s)(dy) at sorted points x, as weights for pairs of a point and a cell of nodes y."""
 
     def __init__(self, table: Table, x: Array, variance: float, tilt: float, resolution: Resolution) -> None:
         self.x, self.variance, self.tilt, self._cutoff = x, variance, tilt, resolution.cutoff
@@ -95,7 +95,7 @@ class Kernel:
     def push(self, law: Array) -> Array:
         """The law of y, when x has the given law."""
         entries = self._weights * (law / self._total)[self._row][:, None]
-        return np.bincount(((self._cell * ORDER)[:, None] + _COLUMNS).ravel(), entries.ravel(), len(self.y))  # type: ignore[return-value]
+        return totals(((self._cell * ORDER)[:, None] + _COLUMNS).ravel(), entries.ravel(), len(self.y))
 
     def gather(self, law: Array) -> Array:
         """Move a law on y to the nodes of `self.panel`: the adjoint of `sample`."""
@@ -113,7 +113,7 @@ class Kernel:
         """
         tilt = self.tilt
         if tilt == 0:
-            return mean, 0.5 * self.central_moment(mean, 2)
+            return mean, 0.5 * self._central_moment(mean, 2)
         value = self._log_total / tilt
         excess = tilt * mean - self._log_total
         if precise:
@@ -138,7 +138,15 @@ class Kernel:
         missing = np.bincount(self._row[hole], masses, len(self.x)) + ndtr(-np.maximum.reduceat(right, self._starts))
         return np.where(missing > math.exp(-self._cutoff), missing, 0)
 
-    def central_moment(self, mean: Array, power: int) -> Array:
+    def tilt_curvature(self, mean: Array, tilt_change: Array) -> Array:
+        """The second derivative of T[s,m] U in m. On weakly tilted rows it is a third of U's third cumulant."""
+        weak = self.tilt**2 * tilt_change < 5e-3
+        skew = self._central_moment(mean, 3) / 3
+        if weak.all():
+            return skew
+        return np.where(weak, skew, (self._central_moment(mean, 2) - 2 * tilt_change) / self.tilt)
+
+    def _central_moment(self, mean: Array, power: int) -> Array:
         """K (U − K U)^power."""
         deviation = self.source.reshape(-1, ORDER).take(self._cell, axis=0) - mean[self._row][:, None]
         return self._average(deviation * deviation if power == 2 else deviation * deviation * deviation)

@@ -2,7 +2,7 @@
 
 import math
 
-from capcalc.commands import Case
+from capcalc.case import Case
 from capcalc.parisi.ladder import climb
 from capcalc.parisi.problem import Problem, single
 from capcalc.potentials.expression import Expression
@@ -37,5 +37,5 @@ def bipartite(
         free_energy=case.alpha * solution.value,
         error=case.alpha * solution.error,
         upper_bound=case.alpha * solution.best.value,
-        guarantee=guarantee(True, solution),
+        guarantee=guarantee(True, solution.optimal),
     )

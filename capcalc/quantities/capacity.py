@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from capcalc.commands import Case
+from capcalc.case import Case
 from capcalc.constraints.closed_set import ClosedSet
 from capcalc.constraints.named import SetLike
 from capcalc.errors import InputError

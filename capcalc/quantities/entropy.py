@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from capcalc.commands import Case
+from capcalc.case import Case
 from capcalc.constraints.named import SetLike
 from capcalc.parisi.ladder import Goal, Solution, climb
 from capcalc.parisi.path import Path
@@ -70,4 +70,4 @@ def hard_limit(case: Case, goal: Goal) -> tuple[Solution | None, dict[str, Any]]
         if not math.isfinite(solution.error):
             return None, unsatisfiable
     # With no half-line the hard limit of the soft formula is only an upper bound on the hard entropy.
-    return solution, {"guarantee": guarantee(closed.is_tail_accessible, solution)}
+    return solution, {"guarantee": guarantee(closed.is_tail_accessible, solution.optimal)}

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from capcalc.arrays import Array
-from capcalc.commands import Case
+from capcalc.case import Case
 from capcalc.constraints.named import SetLike
 from capcalc.errors import InputError
 from capcalc.parisi.averaging import ORDERS, climb_averaged
@@ -73,7 +73,7 @@ def free_energy(
         upper_bound=offset + best.value,
         mean_potential=(above - below) / (2 * _NUDGE),
         rho=stretch**2 if case.spins == "gaussian" else math.nan,
-        guarantee=guarantee(model.is_proved(), solution),
+        guarantee=guarantee(model.is_proved(), solution.optimal),
     )
 
 
@@ -152,7 +152,7 @@ class _Model:
 
 
 def _best_radius(model: _Model, goal: Goal) -> tuple[Solution, float, float, int]:
-    """Gaussian spins live on the sphere of the best squared radius ρ N. Return its solution, √ρ, its offset and order."""
+    """Gaussian spins live on the best sphere, of squared radius ρ N. Return its solution, √ρ, offset and order."""
     case = model.case
     order = ORDERS[3] if model.is_continuous else ORDERS[0]
 

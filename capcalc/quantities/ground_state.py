@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capcalc.commands import Case
+from capcalc.case import Case
 from capcalc.constraints.closed_set import ClosedSet
 from capcalc.constraints.named import SetLike
 from capcalc.errors import InputError
@@ -41,7 +41,7 @@ def ground_state(
     tol: float = 1e-6,
     show: str | None = None,
 ) -> GroundState:
-    """lim min (1/N) Σ loss(h_k), for a `loss` or the `penalty` of a set. A penalty gives exactly 0 below the capacity."""
+    """lim min (1/N) Σ loss(h_k), for a `loss` or a set's `penalty`. A penalty gives exactly 0 below the capacity."""
     case = with_load(Case("ground-state", locals()))
     if case.has_set:
         reward: Potential = SetPotential(case.closed, case.penalty, 1.0)
@@ -52,28 +52,10 @@ def ground_state(
     proved = half_space_quadratic or (case.spins == "spherical" and is_bounded_and_continuous(reward))
     if found.solution is None:
         proved = proved or (case.has_set and case.closed.is_tail_accessible and case.most_steps is None)
-        return build(
-            GroundState,
-            case,
-            energy=-found.value,
-            lower_bound=-found.value,
-            error=found.error,
-            phase="satisfiable",
-            message=SATISFIABLE,
-            guarantee="lower-bound"
-            if case.most_steps is not None and not found.optimal
-            else "theorem"
-            if proved
-            else "prediction",
-        )
-    solution = found.solution
+    bound = found.solution.best.value if found.solution else found.value
+    fields = found.fields(proved, "lower-bound")
     return build(
-        GroundState,
-        case,
-        solution,
-        energy=-solution.value,
-        lower_bound=-solution.best.value,
-        guarantee=guarantee(proved, solution, "lower-bound"),
+        GroundState, case, found.solution, energy=-found.value, lower_bound=-bound, error=found.error, **fields
     )
 
 
@@ -86,6 +68,10 @@ class Maximum(NamedTuple):
     error: float
     solution: Solution | None  # None where every pattern reaches the potential's supremum, and c is infinite
     optimal: bool
+
+    def fields(self, proved: bool, bound: str) -> dict[str, str]:
+        found = {"guarantee": guarantee(proved, self.optimal, bound)}
+        return found if self.solution else found | {"phase": "satisfiable", "message": SATISFIABLE}
 
 
 def highest_total(spins: str, reward: Potential, alpha: float, goal: Goal, summit: ClosedSet | None = None) -> Maximum:
@@ -113,7 +99,7 @@ def highest_total(spins: str, reward: Potential, alpha: float, goal: Goal, summi
 
 
 def _summit(reward: Potential, depth: float) -> tuple[float, ClosedSet | None, bool]:
-    """The reward's supremum, the set on which it is nearly reached (if a projection can land there), and whether that is the line."""
+    """The reward's supremum, the set on which it is nearly reached (unless tiny), and whether that is the line."""
     found = regularity.summit(reward, depth)
     if found is None:
         return math.inf, None, False

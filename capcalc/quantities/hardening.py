@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from capcalc.commands import Case
+from capcalc.case import Case
 from capcalc.constraints.named import SetLike
 from capcalc.errors import InputError
 from capcalc.options import MOST_BETA
-from capcalc.parisi.ladder import Goal, climb
+from capcalc.parisi.ladder import Goal, Solution, climb
 from capcalc.parisi.problem import Problem, single
 from capcalc.potentials.penalties import SetPotential
 from capcalc.quantities.capacity import capacity_guarantee, ratio_problem, with_load
@@ -48,7 +48,7 @@ def harden(
     if case.beta is not None:
         return _row(case, case.beta, goal)
     # The fit magnifies the rungs' errors, so they are solved more exactly.
-    tighter = goal._replace(tolerance=goal.tolerance / 4, floor=goal.floor / 4)
+    tighter = goal.tightened(0.25)
     ladder = [_row(case, each, tighter if each in _LADDER[-_FITTED:] else goal) for each in _LADDER]
     exact = _row(case, math.inf, goal)
     rows = [*ladder, _extrapolated(case, ladder[-_FITTED:], exact.headline), exact]
@@ -57,15 +57,20 @@ def harden(
 
 def _row(case: Case, beta: float, goal: Goal) -> Hardening:
     fields: dict[str, Any]
+    solution: Solution | None
     if case.alpha is None:
         solution = climb(ratio_problem("ising", case.closed, beta), goal)
-        proved = capacity_guarantee("ising", case.closed, solution) if math.isinf(beta) else guarantee(True, solution)
+        proved = (
+            capacity_guarantee("ising", case.closed, solution)
+            if math.isinf(beta)
+            else guarantee(True, solution.optimal)
+        )
         fields = {"ratio": solution.value, "guarantee": proved}
     elif math.isfinite(beta):
         solution = climb(Problem(case.spins, single(SetPotential(case.closed, beta=beta)), case.alpha), goal)
-        fields = {"free_energy": solution.value, "guarantee": guarantee(True, solution)}
+        fields = {"free_energy": solution.value, "guarantee": guarantee(True, solution.optimal)}
     else:
-        solution, fields = hard_limit(case, goal)  # type: ignore[assignment]
+        solution, fields = hard_limit(case, goal)
         fields["free_energy"] = solution.value if solution else -math.inf
     bound = solution.best.value if solution else math.nan
     row = build(Hardening, case, solution, kind="exact" if math.isinf(beta) else "finite", upper_bound=bound, **fields)
@@ -80,8 +85,11 @@ def _extrapolated(case: Case, rows: list[Hardening], headline: str) -> Hardening
         for points in (inverse, inverse[1:])
     ]
     value = float(weights[0] @ values)
-    fields = {headline: value, "error": abs(value - weights[1] @ values[1:]) + np.abs(weights[0]) @ errors}
+    fields: dict[str, Any] = {
+        headline: value,
+        "error": abs(value - weights[1] @ values[1:]) + np.abs(weights[0]) @ errors,
+    }
     if values[-1] < 2 * values[-2] < 0:  # the penalty is paid in proportion to β
-        fields = {headline: -math.inf, "error": 0.0, "phase": "unsatisfiable"}  # type: ignore[dict-item]
+        fields = {headline: -math.inf, "error": 0.0, "phase": "unsatisfiable"}
     row = build(Hardening, case, None, kind="extrapolated", guarantee="prediction", **fields)
     return replace(row, inputs=Frozen({**row.inputs, "beta": math.inf}))

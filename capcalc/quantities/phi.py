@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from capcalc.commands import Case
+from capcalc.case import Case
 from capcalc.constraints.named import SetLike
 from capcalc.errors import InputError
 from capcalc.parisi.path import Path

@@ -8,7 +8,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from capcalc.commands import Case
+from capcalc.case import Case
 from capcalc.errors import ResultError
 from capcalc.parisi.ladder import Goal, Solution
 from capcalc.parisi.problem import Iterate
@@ -39,8 +39,8 @@ def goal_of(case: Case, scale: float = 1.0, **changes: Any) -> Goal:
     return Goal(case.most_steps, case.tol, case.tol / 1000 / abs(scale))._replace(**changes)
 
 
-def guarantee(proved: bool, solution: Solution, bound: str = "upper-bound") -> str:
-    return bound if not solution.optimal else "theorem" if proved else "prediction"
+def guarantee(proved: bool, optimal: bool, bound: str = "upper-bound") -> str:
+    return bound if not optimal else "theorem" if proved else "prediction"
 
 
 def path_fields(at: Iterate) -> dict[str, Any]:

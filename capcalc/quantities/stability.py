@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from capcalc.commands import Case
+from capcalc.case import Case
 from capcalc.constraints.named import SetLike
 from capcalc.errors import InputError
 from capcalc.parisi.first_order import Scan, first_order_test

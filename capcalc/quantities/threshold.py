@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 
-from capcalc.commands import Case
+from capcalc.case import Case
 from capcalc.constraints.named import FAMILIES
 from capcalc.parisi.ladder import Goal, Solution, climb
 from capcalc.quantities.capacity import capacity_guarantee, ratio_problem, with_load
@@ -119,5 +119,6 @@ class _Search:
     def no_root(self) -> Threshold:
         family, case = self.family, self.case
         side = "below" if max(self.seen) < case.alpha else "above"
-        message = f"the capacity stays {side} {case.alpha:g} for {family.parameter} from {family.lowest:g} to {family.highest:g}"
+        span = f"{family.parameter} from {family.lowest:g} to {family.highest:g}"
+        message = f"the capacity stays {side} {case.alpha:g} for {span}"
         return build(Threshold, case, parameter_name=family.parameter, status="no-root", message=message)

@@ -188,7 +188,7 @@ class Batch:
             settled = delimiter == ";" if grouped[1] == "," else not self._has_decimal_commas
             if not settled:
                 raise InputError(
-                    f"{quoted(cell)} may have a thousands separator or a decimal one: write it without either, or as 1.5",
+                    f"{quoted(cell)} may have a thousands separator or a decimal one: write it as 1500, or as 1.5",
                     name,
                 )
         if not _DECIMAL_COMMA.fullmatch(text) or (delimiter == "," and name in ("q", "gamma")):

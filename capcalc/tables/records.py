@@ -161,5 +161,7 @@ def delimited_records(file: IO[str], header: Header, first_is_text: bool) -> Ite
         if not closed:
             fault = "a quote is never closed"
         elif any(stripped[width:]):
-            fault = f"the row has {len(cells)} cells and the header {width}: put quotes round a cell that holds {header.delimiter!r}"
+            fault = (
+                f"the row has {len(cells)} cells and the header {width}: quote a cell that holds {header.delimiter!r}"
+            )
         yield Record(number, dict(zip(header.names, stripped, strict=False)), fault)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from capcalc.commands import Case, Command
+from capcalc.case import Case
+from capcalc.commands import Command
 from capcalc.errors import CapcalcError, InputError, ResultError
 from capcalc.options import Fraction
 from capcalc.results import Frozen, Result, Results

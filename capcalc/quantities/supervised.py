@@ -1,0 +1,140 @@
+"""Projection pursuit with labels: the search over the overlap r with the teacher. Its parameter is the angle asin r."""
+
+import math
+from functools import cache, cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from capcalc.arrays import Array
+from capcalc.case import Case
+from capcalc.parisi.averaging import ORDERS, climb_averaged
+from capcalc.parisi.ladder import Goal
+from capcalc.parisi.outer import Landscape, Point
+from capcalc.parisi.problem import Mark, Problem
+from capcalc.parisi.recursion import Start
+from capcalc.potentials import regularity
+from capcalc.potentials.expression import Expression, Values, signature
+from capcalc.potentials.formulas import combination
+from capcalc.potentials.teacher import Teacher, gaussian_samples, projected
+from capcalc.quantities.ground_state import SATISFIABLE, Maximum, is_bounded_and_continuous
+
+_STEEPEST = math.pi / 2 - 0.003  # past this angle, the formula at |r| = 1 takes over
+_ALIGNED = {"phase": "RS", "message": "", "steps": 0, "q_min": 1.0, "q_max": 1.0}
+
+
+def _overlap(angles: Array) -> Array:
+    return angles * np.sinc(np.linalg.norm(angles) / math.pi)
+
+
+def _inside(angles: Array) -> Array:
+    return angles * min(1, _STEEPEST / (float(np.linalg.norm(angles)) + 1e-300))
+
+
+class Supervised:
+    def __init__(self, case: Case, goal: Goal) -> None:
+        self.alpha, self.goal, self.teacher = case.alpha, goal, Teacher(case.teacher)
+        self.score = Expression(case.score, "score", ["x", "y"])
+        self.labels = cache(self.teacher.labels)
+        self.potential = cache(lambda label: combination([(1.0, self.score)], {"y": label}))
+        self.first_order = ORDERS[2 if self.teacher.is_discrete else 1]
+
+    def highest_total(self) -> tuple[Maximum, dict[str, Any]]:
+        """The maximum of (1/d) Σ score, and the fields of a result that say where it lies."""
+        best = self._refined(self._best_peak())
+        solution, _ = climb_averaged(partial(self._problem, best.parameters), self.goal.tightened(0.8))
+        value, overlap = solution.value, _overlap(best.parameters)
+        error = solution.error + best.error - best.solution.error + 0.01 * abs(value - best.value)
+        if np.linalg.norm(best.parameters) > _STEEPEST - 0.1:
+            direction = overlap / np.linalg.norm(overlap)
+            edge, edge_error = self._aligned(direction)
+            if edge >= value - error:
+                edge_error += max(value - edge, 0) * (edge < self._ceiling)
+                return Maximum(edge, edge_error, None, True), self._components(direction) | _ALIGNED
+        if self._reaches_ceiling(best) and self.teacher.is_discrete:
+            fields = self._components(overlap) | {"message": SATISFIABLE + ", for a range of r"}
+            return Maximum(self._ceiling, abs(self._ceiling - value), None, True), fields
+        return Maximum(value, error, solution, solution.optimal), self._components(overlap)
+
+    def is_proved(self) -> bool:
+        """Whether the score is continuous, and bounded over all the labels that the teacher can give."""
+        if not all(is_bounded_and_continuous(self.potential(label.value)) for label in self.labels(self.first_order)):
+            return False
+        names, x = self.teacher.names, np.linspace(-20, 20, 81)[:, None]
+        draws = np.random.default_rng(0).standard_normal((len(names), 200))
+        labels = (self.teacher.label(dict(zip(names, spread * draws, strict=True)))[0] for spread in (10, 30))
+        near, far = (np.abs(self.score({"x": x, "y": label})).max() for label in labels)
+        return bool(far <= 1.02 * near)
+
+    def _problem(self, angles: Array, order: int) -> Problem:
+        overlap = _overlap(angles)
+        time = float(overlap @ overlap)
+        width = max(min(1.5, 3 * math.sqrt(1 - time)) * (6 / order) ** 0.5, 0.02)
+        marks = tuple(
+            Mark(label.probability, self.potential(label.value), Start(*projected(label, overlap, width), time))
+            for label in self.labels(order)
+        )
+        return Problem("spherical", marks, self.alpha, cold=True)
+
+    def _landscape(self, order: int, goal: Goal) -> Landscape:
+        return Landscape(partial(self._problem, order=order), lambda _: 0.0, 1.0, goal)
+
+    @cached_property
+    def _ceiling(self) -> float:
+        """The total if every sample had its best score."""
+        total = 0.0
+        for label in self.labels(self.first_order):
+            summit = regularity.summit(self.potential(label.value), 0.1 * self.goal.floor / self.alpha)
+            total += label.probability * (summit[0] if summit else math.inf)
+        return self.alpha * total
+
+    def _reaches_ceiling(self, point: Point) -> bool:
+        return point.value >= self._ceiling - 0.5 * self.goal.allowed(point.value)
+
+    def _grid(self) -> tuple[list[Array], float]:
+        """Angles that cover the ball of overlaps, and the distance within which two of them are neighbours."""
+        if len(self.teacher.directions) == 1:
+            return [np.array([angle]) for angle in (0, 0.35, 0.7, 1.05, 1.4, -1.4, -1.05, -0.7, -0.35)], 0.4
+        rings = [(0.0, 1), (0.65, 6), (1.3, 12)]
+        turns = [(radius, 2 * math.pi * (index + 0.1) / count) for radius, count in rings for index in range(count)]
+        return [radius * np.array([math.cos(turn), math.sin(turn)]) for radius, turn in turns], 0.8
+
+    def _best_peak(self) -> Point:
+        goal = self.goal
+        peaks = self._landscape(self.first_order, goal).peaks(*self._grid())
+        if len(peaks) > 1 and peaks[1].value > peaks[0].value - 0.1 * abs(peaks[0].value):
+            rough = self._landscape(self.first_order, goal.tightened(max(1e-4 / goal.tolerance, 1)))
+            peaks = [rough.ascend(peak, 0.2, self._reaches_ceiling, _inside) for peak in peaks]
+        # Of two mirror images the positive one is reported.
+        return max(peaks, key=lambda peak: peak.value + 1e-4 * abs(peak.value) * np.sign(peak.parameters[0]))
+
+    def _refined(self, best: Point) -> Point:
+        """The rule for the labels is chosen at the best overlap, which then may move a little."""
+        loose = self.goal.tightened(30)._replace(name_phase=False)
+        for _ in range(3):
+            checked = climb_averaged(partial(self._problem, best.parameters), loose)[1]
+            search = self._landscape(ORDERS[ORDERS.index(checked) - 1], self.goal.tightened(0.5))
+            start, best = best, search.ascend(search.rough(best.parameters), 0.1, self._reaches_ceiling, _inside)
+            if np.linalg.norm(best.parameters - start.parameters) < 0.2:
+                break
+        return best
+
+    def _aligned(self, direction: Array) -> tuple[float, float]:
+        """α E score(label, r·G) at |r| = 1, and its error."""
+
+        def scored(values: Values) -> tuple[Array, Array]:
+            label, code = self.teacher.label(values)
+            x = sum(part * values[name] for part, name in zip(direction, self.teacher.directions, strict=True))
+            found, switches = self.score.with_switches({"x": x, "y": label}, sharp=True)
+            return found, code + math.e * signature(switches, found.shape)
+
+        names = self.teacher.names
+        rules = (gaussian_samples(scored, names, fineness) for fineness in ((8, 11) if len(names) > 2 else (16, 24)))
+        coarse, fine = (self.alpha * float((rule.weights * rule.values)[rule.weights > 0].sum()) for rule in rules)
+        return fine, abs(fine - coarse) + 1e-12 * abs(fine)
+
+    def _components(self, overlap: Array) -> dict[str, Any]:
+        parts = dict(zip(self.teacher.directions, overlap.tolist(), strict=True))
+        if "g" in parts:
+            return {"r": parts["g"]}
+        return {"r": float(np.linalg.norm(overlap)), "r1": parts.get("g1", 0.0), "r2": parts.get("g2", 0.0)}
