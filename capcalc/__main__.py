@@ -1,5 +1,6 @@
 """The entry point: signals, exit codes, and errors without tracebacks."""
 
+import gc
 import os
 import signal
 import sys
@@ -34,12 +35,16 @@ def _run() -> None:
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, so the collector's usual pace only slows the start and the end.
+    gc.set_threshold(200_000)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     try:
         _run()
     except _Stopped as stop:
         sys.exit(stop.code)
+    finally:
+        gc.freeze()
 
 
 if __name__ == "__main__":

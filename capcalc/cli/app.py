@@ -15,6 +15,7 @@ from capcalc import __version__
 from capcalc.cli.output import deliver, notify
 from capcalc.cli.parameters import (
     OUTPUT,
+    TextCommand,
     case_parameters,
     destination_of,
     file_parameter,
@@ -144,7 +145,7 @@ def _register(app: typer.Typer, entry: _Entry, parameters: list[inspect.Paramete
     call.__annotations__ = {each.name: each.annotation for each in (context, *parameters)}
     examples = "".join(f"\n  capcalc {entry.name} {example}" for example in entry.examples)
     text = f"\b\nExamples:{examples}\n\n{entry.summary} {entry.details}"
-    app.command(entry.name, help=text, short_help=entry.summary)(call)
+    app.command(entry.name, cls=TextCommand, help=text, short_help=entry.summary)(call)
 
 
 def _print_version(asked: bool) -> None:

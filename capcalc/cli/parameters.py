@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from capcalc.cli.output import Destination
 from capcalc.errors import InputError
@@ -23,6 +24,17 @@ OUTPUT = {
     "jobs": ("N", "Worker processes. [default: all cores, once the table is worth it]"),
     "plot": ("FILE", "Draw the path, the law or the sweep, as PDF, PNG or SVG."),
 }
+
+
+class TextCommand(TyperCommand):
+    """Hands over the parser's own text. Typer's conversion would import pydantic, which takes as long as a capacity."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        values, extra, order = self.make_parser(ctx).parse_args(list(args))
+        if extra or "help" in values or not isinstance(values.get("file", ""), str):
+            return super().parse_args(ctx, args)  # typer gives the help, or says what is amiss
+        ctx.params = {each.name: values[each.name] for each in order}
+        return []
 
 
 def _parameter(name: str, kind: Any, default: Any, info: Any) -> inspect.Parameter:

@@ -16,7 +16,7 @@ from capcalc.parisi.path import Path
 from capcalc.parisi.problem import ExhaustedError, Iterate, Problem
 from capcalc.parisi.resampling import resampled
 from capcalc.parisi.starts import one_step_starts, replica_symmetric_starts
-from capcalc.quadrature.resolution import FINEST, resolutions_for
+from capcalc.quadrature.resolution import FINE, FINEST, resolutions_for
 
 MOST_STEPS = 80
 _MOST_RUNGS = 60
@@ -128,6 +128,9 @@ class _Climb:
         candidates, room = scan.candidates, (MOST_STEPS if goal.rsb is None else goal.rsb) - rung.steps
         leaders = np.sort(np.unique(scan.regions[candidates], return_index=True)[1])
         if rung.steps == 0:
+            # A level that would split both ways, and gain much, lies inside a continuous part.
+            if len(leaders) == 1 and goal.has_room(_RIVAL_STEPS + 1) and rung.gain > 100 * goal.allowed(rung.value):
+                return [candidates[:2]]
             return [candidates[[leader]] for leader in leaders[:3]]
         if goal.rsb is not None and (len(leaders) > 1 or (rung.steps < _RIVAL_STEPS and not self.problem.concave)):
             # With a fixed number of steps, the regions compete for each one.
@@ -149,7 +152,7 @@ class _Climb:
         if outlook.mature < 0.9 * outlook.gain or (goal.rsb is not None and np.count_nonzero(gains) > 1):
             return None
         # The gain falls as the fourth power of the number of levels.
-        spread = 5.0 if goal.rsb is not None else 0.45 if rung.steps < 6 else 0.12
+        spread = 5.0 if goal.rsb is not None else 0.9 if rung.steps < 3 else 0.45 if rung.steps < 6 else 0.12
         wanted = spread * outlook.gain / goal.allowed(rung.value)
         for label in parts[::-1]:
             members = (labels == label).nonzero()[0]
@@ -168,7 +171,7 @@ class _Climb:
         found: list[Descent] = []
         if not self.rivals and len(current.scan.candidates) and (point := self.leap(current)):
             expected = current.gain * ((current.steps + 1) / (point.steps + 1)) ** 4
-            found = self.descents([attempt(current.best, point)], 3e-3 * expected)
+            found = self.descents([attempt(current.best, point)], 2e-2 * expected)
             if found and found[0].best.value < current.value - 0.3 * (current.gain - expected):
                 return _Rung(*found[0])
         for rung in [current, *self.rivals]:
@@ -188,6 +191,15 @@ class _Climb:
         rungs = [rung for rung in _distinct_best(found) if rung.value < current.value - margin]
         self.rivals = rungs[1:3] if goal.rsb is not None and rungs and rungs[0].steps < _RIVAL_STEPS else []
         return rungs[0] if rungs else None
+
+    def sharpen(self) -> bool:
+        """A gain that no descent can collect may be noise, or lie below it. Look once more, on finer nodes."""
+        if self.resolution == FINE or self.history[-1].scan.passed:
+            return False
+        self.resolution, self.finer, self.rivals = FINE, FINEST, []
+        found = self.descents(self.evaluated([self.history[-1].best.point]))
+        self.history[-1:] = _distinct_best(found) or self.history[-1:]
+        return bool(found)
 
     def remainder(self) -> tuple[float, float]:
         """How far the headline lies below the present rung, and its error apart from quadrature."""
@@ -238,7 +250,9 @@ class _Climb:
         try:
             while len(self.history) < _MOST_RUNGS and not self.is_finished():
                 if (rung := self.next_rung()) is None:
-                    break
+                    if not self.sharpen():
+                        break
+                    continue
                 self.history.append(rung)
                 # Newton's last steps are cheap, and a path that may be the answer should be exact.
                 if rung.value >= goal.stop_below and (rung.steps == goal.rsb or not rung.scan.failing.any()):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capcalc.arrays import Array, Indices, differences
+from capcalc.arrays import EMPTY, Array, Indices, differences
 from capcalc.parisi.expansion import Expansion
 from capcalc.parisi.layer import CURVATURE, SLOPE, SOURCES, VALUE, Layer, Tolerance, adapt, ridges
 from capcalc.parisi.path import Path
@@ -78,7 +78,7 @@ def run(walk: Walk, path: Path, resolution: Resolution, scale: float) -> Outcome
             flux = ((law * slope).reshape(-1, ORDER) @ DERIVATIVE) / differences(level.edges)[:, None]
             hessian[own, :own] += flux.ravel() @ columns[:, SOURCES:-1]
             hessian[own, own] += law @ (slope * slope * curvature)
-    hessian = np.tril(hessian) + np.tril(hessian, -1).T
+    hessian = np.where(np.tri(2 * n + 1, dtype=bool), hessian, hessian.T)
     order = np.concatenate((np.arange(2 * n, -1, -2), np.arange(2 * n - 1, 0, -2)))
     expansion = Expansion(value, force, force_rate, tilt_gradient, hessian[order][:, order])
     return Outcome(
@@ -93,13 +93,14 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
     variances[1:] = np.maximum(variances[1:], 1e-15 * variances[:-1].cumsum())
     times = start.time + variances.cumsum()
     # Each level covers all that the kernels of the level below it can reach.
-    spread, pushes = (resolution.reach + 0.5) * np.sqrt(variances).cumsum(), np.minimum((tilts > 0).cumsum(), 3)
+    spread = ((resolution.reach + 0.5) * np.sqrt(variances).cumsum()).tolist()
+    pushes, first, last = np.minimum((tilts > 0).cumsum(), 3).tolist(), float(start.points[0]), float(start.points[-1])
 
     def level_at(index: int, centres: Array, widths: Array, columns_at: "Layer | None") -> _Level:
         pushed = pushes[index]
         lower, upper = walk.symmetry.domain(
-            start.points[0] - spread[index] + pushed * walk.drift[0],
-            start.points[-1] + spread[index] + pushed * walk.drift[1],
+            first - spread[index] + pushed * float(walk.drift[0]),
+            last + spread[index] + pushed * float(walk.drift[1]),
         )
         edges = graded_edges(lower, upper, centres, widths)
         if columns_at is None:
@@ -131,10 +132,9 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
         layers.append(Layer(above, stored, sources.reshape(-1, sources.shape[2]), variance, tilt, resolution, precise))
         if index:
             new_centres, new_widths = ridges(above, variance, tilt)
-            centres = np.concatenate((centres, new_centres))
-            widths = np.concatenate(
-                (np.hypot(widths, resolution.feature * math.sqrt(variance)), resolution.feature * new_widths)
-            )
+            widths = np.hypot(widths, resolution.feature * math.sqrt(variance))
+            if len(new_centres):
+                centres, widths = np.append(centres, new_centres), np.append(widths, resolution.feature * new_widths)
             level = level_at(index - 1, centres, widths, layers[-1])
             table, sources = _table(level), level.columns[:, :, SOURCES:]
             levels.append(level)
@@ -142,8 +142,6 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
     return levels[::-1], layers[::-1], value
 
 
-def _table(level: _Level, rough: Array | None = None) -> Table:
-    value, slope, curvature = (
-        np.ascontiguousarray(level.columns[:, :, column]) for column in (VALUE, SLOPE, CURVATURE)
-    )
-    return Table(level.edges, value, slope, curvature, np.empty(0) if rough is None else rough)
+def _table(level: _Level, rough: Array = EMPTY) -> Table:
+    columns = level.columns
+    return Table(level.edges, columns[:, :, VALUE], columns[:, :, SLOPE], columns[:, :, CURVATURE], rough)

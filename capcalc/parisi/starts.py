@@ -11,7 +11,7 @@ from capcalc.parisi.problem import Iterate, Problem
 from capcalc.parisi.spins import COSTS
 from capcalc.quadrature.resolution import Resolution
 
-_RS_TAILS = (1.0, 0.6, 0.2, 0.03, 0.002)
+_RS_TAILS = (1.0, 0.85, 0.55, 0.2, 0.03, 0.002)
 _ONE_STEP_TAILS = (0.5, 0.1, 0.01, 0.001)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capcalc.arrays import Array, differences
+from capcalc.arrays import EMPTY, Array, differences
 from capcalc.errors import InputError
 from capcalc.potentials.base import SURVEY
 from capcalc.quadrature.panels import DERIVATIVE, NODES, Table, lagrange, nodes_of, subdivide, truncation
@@ -86,7 +86,7 @@ def tabulate(function: Function, lower: float, upper: float) -> tuple[Table, Arr
         seeds = np.concatenate((seeds, found))
     width = differences(edges)[:, None]
     slope = (values - values[:, :1]) @ DERIVATIVE.T / width
-    table = Table.smooth(edges, values, slope, slope @ DERIVATIVE.T / width)
+    table = Table(edges, values, slope, slope @ DERIVATIVE.T / width, EMPTY)
     return table, _breaks(table, seeds, size)
 
 

@@ -18,6 +18,7 @@ from capcalc.quadrature.resolution import Resolution
 
 _MOST_PAIRS = 400_000
 _CHUNK = 1 << 17  # entries gathered at once, so that they stay in the cache
+_DENSE = 8  # a kernel that fills more than one part in this many is applied as a plain matrix
 _ONES = np.ones(ORDER)
 _COLUMNS = np.arange(ORDER)
 _LOG_WEIGHTS = np.log(WEIGHTS) - LOG_ROOT_2PI
@@ -65,6 +66,10 @@ class Kernel:
         self._weights = np.exp(weights, out=weights)
         self._total = self._row_sums(weights)
         self._log_total = np.log(self._total) + peak
+        self._matrix: Array | None = None
+        if len(x) * len(chosen) < _DENSE * len(cell):
+            self._matrix = np.zeros((len(x), len(self.y)))
+            self._matrix.reshape(-1, ORDER)[self._row * len(chosen) + self._cell] = weights
 
     @property
     def size(self) -> int:
@@ -82,6 +87,8 @@ class Kernel:
 
     def apply(self, columns: Array) -> Array:
         """K f, for columns f given on y."""
+        if self._matrix is not None:
+            return self._matrix @ columns / self._total[:, None]
         by_cell, pairs = columns.reshape(-1, ORDER, columns.shape[1]), _CHUNK // (ORDER * columns.shape[1])
         parts = [
             self._weights[start : start + pairs, None, :] @ by_cell.take(self._cell[start : start + pairs], axis=0)
@@ -94,6 +101,8 @@ class Kernel:
 
     def push(self, law: Array) -> Array:
         """The law of y, when x has the given law."""
+        if self._matrix is not None:
+            return law / self._total @ self._matrix
         entries = self._weights * (law / self._total)[self._row][:, None]
         return totals(((self._cell * ORDER)[:, None] + _COLUMNS).ravel(), entries.ravel(), len(self.y))
 

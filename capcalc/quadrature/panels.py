@@ -3,12 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import legendre
 
-from capcalc.arrays import EMPTY, Array, Indices, differences, ragged
+from capcalc.arrays import Array, Indices, differences, ragged
 
 ORDER = 16
 _ROOTS, _ROOT_WEIGHTS = legendre.leggauss(ORDER)
@@ -58,28 +59,33 @@ def subdivide(left: Array, width: Array, parts: Indices) -> tuple[Indices, Array
 
 def graded_edges(lower: float, upper: float, centres: Array, widths: Array) -> Array:
     """Panels over [lower, upper] that are about `widths` wide at `centres`, and grow geometrically between them."""
-    points = np.concatenate(([lower, upper], centres))
-    sizes = np.concatenate(([upper - lower] * 2, widths))
-    inside = np.minimum(np.maximum(points, lower), upper)
-    order = inside.argsort()
-    sizes = (sizes + _GROWTH * np.abs(points - inside))[order]
-    points = inside[order]
-    slope = _GROWTH * points
-    sizes = np.minimum(
-        np.minimum.accumulate(sizes - slope) + slope, np.minimum.accumulate((sizes + slope)[::-1])[::-1] - slope
-    )
-    np.maximum(sizes, 1e-4 * widths.min(initial=upper - lower), out=sizes)  # the sums above can round to zero
+    # There are few centres, so plain floats are several times faster than arrays.
+    features = [(lower, upper - lower), (upper, upper - lower)]
+    for centre, width in zip(centres.tolist(), widths.tolist(), strict=True):
+        inside = lower if centre < lower else upper if centre > upper else centre
+        features.append((inside, width + _GROWTH * abs(centre - inside)))
+    points, sizes = map(list, zip(*sorted(features), strict=True))
+    rises = [_GROWTH * (right - left) for left, right in pairwise(points)]
+    for index, rise in enumerate(rises):
+        sizes[index + 1] = min(sizes[index + 1], sizes[index] + rise)
     # Between two points the size is a tent. Count panels as ∫ dx/size, and invert that at whole numbers.
-    peak = 0.5 * (sizes[:-1] + sizes[1:] + differences(slope))
-    rise, fall = np.log(peak / sizes[:-1]), np.log(peak / sizes[1:])
-    count = (rise + fall).cumsum()
-    panels = max(math.ceil(count[-1] / _GROWTH), 1)
-    marks = np.arange(1, panels) * (count[-1] / panels)
-    tent = count.searchsorted(marks)
-    to_end = count[tent] - marks
-    falling = points[tent + 1] - sizes[tent + 1] * np.expm1(to_end) / _GROWTH
-    rising = points[tent] + sizes[tent] * np.expm1((rise + fall)[tent] - to_end) / _GROWTH
-    return np.concatenate(([lower], np.where(to_end < fall[tent], falling, rising), [upper]))
+    tents, total = [], 0.0
+    for index in range(len(rises) - 1, -1, -1):
+        sizes[index] = min(sizes[index], sizes[index + 1] + rises[index])
+        peak = 0.5 * (sizes[index] + sizes[index + 1] + rises[index])
+        tents.append((index, math.log(peak / sizes[index]), math.log(peak / sizes[index + 1])))
+        total += tents[-1][1] + tents[-1][2]
+    panels = max(math.ceil(total / _GROWTH), 1)
+    edges, mark = [lower], total / panels
+    for index, up, down in reversed(tents):
+        while mark < up + down and len(edges) < panels:
+            if mark < up:
+                edges.append(points[index] + sizes[index] * math.expm1(mark) / _GROWTH)
+            else:
+                edges.append(points[index + 1] - sizes[index + 1] * math.expm1(up + down - mark) / _GROWTH)
+            mark += total / panels
+        mark -= up + down
+    return np.array([*edges, upper])
 
 
 def with_joints(edges: Array, joints: Array) -> Array:
@@ -108,10 +114,6 @@ class Table:
     slope: Array
     curvature: Array
     rough: Array
-
-    @classmethod
-    def smooth(cls, edges: Array, value: Array, slope: Array, curvature: Array) -> "Table":
-        return cls(edges, value, slope, curvature, EMPTY)
 
     @cached_property
     def nodes(self) -> Array:
