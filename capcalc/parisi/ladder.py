@@ -185,12 +185,18 @@ class _Climb:
             found += self.descents(one_step_starts(current.best), 0.01 * goal.allowed(current.value))
         margin = 0.1 * current.best.noise
         if len(current.scan.candidates) and all(each.best.value > current.value - margin for each in found):
-            # A light level at the best probe alone is sure to start lower, though it has further to go.
-            start = attempt(current.best, current.scan.propose(current.scan.candidates[:1], damping=0.2))
-            found += self.descents([start], _PRECISION * current.gain)
+            found += self.descents([self.light_start(current)], _PRECISION * current.gain)
         rungs = [rung for rung in _distinct_best(found) if rung.value < current.value - margin]
         self.rivals = rungs[1:3] if goal.rsb is not None and rungs and rungs[0].steps < _RIVAL_STEPS else []
         return rungs[0] if rungs else None
+
+    def light_start(self, rung: _Rung) -> Iterate | None:
+        """A light enough level at the best probe alone is sure to start lower, though it has further to go."""
+        for damping in (0.2, 0.02, 2e-3, 2e-4, 2e-5):
+            start = attempt(rung.best, rung.scan.propose(rung.scan.candidates[:1], damping))
+            if start and start.value < rung.value + rung.best.noise:
+                return start
+        return None
 
     def sharpen(self) -> bool:
         """A gain that no descent can collect may be noise, or lie below it. Look once more, on finer nodes."""
@@ -232,7 +238,10 @@ class _Climb:
         # One level may split just once. A continuous part shows as neighbouring levels that would all split.
         if path.steps == 0 or scan.unstable_levels < 2:
             return "unresolved"
-        return "full-RSB" if scan.is_connected else "mixed"
+        if scan.is_connected:
+            return "full-RSB"
+        # A gap between levels means something only if a descent could have placed them.
+        return "mixed" if rung.gain > rung.best.noise or path.steps > 1 else "unresolved"
 
     def is_annealed(self) -> bool:
         """At overlap 0 the value is the annealed one, unless the disorder of the marks is averaged outside the log."""
@@ -269,6 +278,8 @@ class _Climb:
         if rung.value < goal.stop_below:
             return Solution(rung.value, math.inf, rung.best, "unresolved", False, symmetric, warm)
         distance, error = self.remainder()
+        if error > max(0.5 * distance, goal.allowed(rung.value)):  # a wild extrapolation is worse than none
+            distance, error = 0.0, distance + error
         coarse, fine = rung.best, self.problem.evaluate(rung.best.point, self.finer)
         if abs(fine.value - coarse.value) > 0.1 * goal.allowed(fine.value) and self.finer != FINEST:
             coarse, fine = fine, self.problem.evaluate(rung.best.point, FINEST)

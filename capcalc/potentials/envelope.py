@@ -3,6 +3,7 @@
 import numpy as np
 
 from capcalc.arrays import Array, Indices, differences
+from capcalc.errors import UnreachableError
 from capcalc.potentials.base import Arcs, Potential
 from capcalc.potentials.terminal import Terminal, TopColumns
 
@@ -74,17 +75,17 @@ def _crossings(potential: Potential, c: float, arcs: Arcs) -> Array:
     x = _foot(potential, c, arcs.upper[:-1], arcs.piece[:-1]) + _foot(potential, c, arcs.lower[1:], arcs.piece[1:])
     x /= 2
     below, above = np.full(len(x), -np.inf), np.full(len(x), np.inf)
-    for _ in range(100):
+    for attempt in range(100):
         (y_left, left, *_), (y_right, right, *_) = (_best(potential, c, arcs, x, arc) for arc in (before, before + 1))
         lead, rate = right - left, (y_right - y_left) / c
         settled = np.abs(lead) <= 1e-13 * (np.abs(left) + np.abs(right)) + 4e-16 * np.abs(x) * rate
         settled |= above - below < 1e-15 * (1 + np.abs(x))
         if settled.all():
-            break
+            return x
         below, above = np.where(lead < 0, x, below), np.where(lead > 0, x, above)
-        # Newton's step, held to the size that a curvature of 1/c allows, since the rate can be 0.
-        step = x - 2 * lead / (rate + np.sqrt(rate * rate + 2 * np.abs(lead) / c) + 1e-300)
+        # The rate can be 0, so Newton's step is held to what a curvature of 1/c allows, and less each time.
+        step = x - 2 * lead / (rate + np.sqrt(rate * rate + 2 * np.abs(lead) / c / 2**attempt) + 1e-300)
         overshot = ((step < below) | (step > above)).nonzero()[0]
         step[overshot] = (below[overshot] + above[overshot]) / 2
         x = np.where(settled, x, step)
-    return x
+    raise UnreachableError("the potential's envelope cannot be found")

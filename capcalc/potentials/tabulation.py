@@ -8,7 +8,7 @@ import numpy as np
 from capcalc.arrays import EMPTY, Array, differences
 from capcalc.errors import InputError
 from capcalc.potentials.base import SURVEY
-from capcalc.quadrature.panels import DERIVATIVE, NODES, Table, lagrange, nodes_of, subdivide, truncation
+from capcalc.quadrature.panels import DERIVATIVE, NODES, WEIGHTS, Table, lagrange, nodes_of, subdivide, truncation
 from capcalc.quadrature.rules import distinct, switch_points
 
 _ACCURACY = 2e-13
@@ -78,7 +78,7 @@ def tabulate(function: Function, lower: float, upper: float) -> tuple[Table, Arr
     widths = np.concatenate(([np.inf], differences(edges), [np.inf]))
     tiny = (widths[1:-1] < 1e-5) & (widths[1:-1] <= widths[:-2]) & (widths[1:-1] < widths[2:])
     found: Array = np.round((edges[:-1] + edges[1:])[tiny] / 2, 12) + 0.0
-    found = found[np.abs(found[:, None] - seeds).min(axis=1, initial=np.inf) > 1e-9]
+    found = found[np.abs(found[:, None] - seeds).min(axis=1, initial=np.inf) > 1e-5]
     if len(found):
         found = distinct(found, 1e-9)
         _require_bounded(function, found, size)
@@ -86,7 +86,9 @@ def tabulate(function: Function, lower: float, upper: float) -> tuple[Table, Arr
         seeds = np.concatenate((seeds, found))
     width = differences(edges)[:, None]
     slope = (values - values[:, :1]) @ DERIVATIVE.T / width
-    table = Table(edges, values, slope, slope @ DERIVATIVE.T / width, EMPTY)
+    # A panel that closes in on a cusp is never resolved, so only its chord means anything.
+    slope = np.where(width < 1e-10, slope @ WEIGHTS[:, None], slope)
+    table = Table(edges, values, slope, (slope - slope[:, :1]) @ DERIVATIVE.T / width, EMPTY)
     return table, _breaks(table, seeds, size)
 
 
@@ -145,4 +147,4 @@ def _breaks(table: Table, seeds: Array, size: float) -> Array:
         _, start, end = truncation(values)
         broken |= np.abs(start[1:] - end[:-1]) > noise
         noise = noise * 100 / narrower
-    return inner[broken & (np.abs(inner[:, None] - seeds).min(axis=1, initial=1) < 2 * _NARROWEST)]
+    return inner[broken & (np.abs(inner[:, None] - seeds).min(axis=1, initial=1) <= _NARROWEST)]

@@ -16,7 +16,6 @@ from capcalc.quadrature.cells import live_cells
 from capcalc.quadrature.panels import NODES, ORDER, WEIGHTS, Table
 from capcalc.quadrature.resolution import Resolution
 
-_MOST_PAIRS = 400_000
 _CHUNK = 1 << 17  # entries gathered at once, so that they stay in the cache
 _DENSE = 8  # a kernel that fills more than one part in this many is applied as a plain matrix
 _ONES = np.ones(ORDER)
@@ -31,7 +30,7 @@ class Kernel:
         self.x, self.variance, self.tilt, self._cutoff = x, variance, tilt, resolution.cutoff
         sigma = math.sqrt(variance)
         cells = live_cells(table, x, variance, tilt, resolution)
-        if cells.rows.sum() > 10 * _MOST_PAIRS:
+        if cells.rows.sum() > 10 * resolution.most_pairs:
             raise UnreachableError("the potential has too many features to integrate")
         width = cells.width / sigma
 
@@ -43,7 +42,7 @@ class Kernel:
         peak = np.full(len(x), -np.inf)
         np.maximum.at(peak, row, exponent + np.log(np.minimum(width, 1))[cell])
         kept = (exponent > peak[row] - resolution.cutoff).nonzero()[0]
-        if peak.min() == -np.inf or len(kept) > _MOST_PAIRS:
+        if peak.min() == -np.inf or len(kept) > resolution.most_pairs:
             raise UnreachableError("the potential is too stiff to integrate")
         kept = kept[row[kept].argsort(kind="stable")]
         cell, self._row = cell[kept], row[kept]

@@ -10,6 +10,7 @@ class Resolution(NamedTuple):
     feature: float  # the width of a panel, in standard deviations of the smoothing that made its feature
     truncation: float  # the interpolation error allowed, relative to the value; Gauss nodes roughly square it
     noise: float  # the relative error to expect in a value
+    most_pairs: int  # of a point and a cell. Finer nodes get more, so that a path that was found can be checked
     widest: float = math.inf  # a cap on panel widths, for when the law of the walk must be resolved too
 
     @property
@@ -22,9 +23,9 @@ class Resolution(NamedTuple):
         return self._replace(cutoff=self.cutoff - math.log(probability))
 
 
-STANDARD = Resolution(span=7.0, cutoff=25.0, feature=2.0, truncation=2e-6, noise=1e-11)
-FINE = Resolution(span=6.0, cutoff=30.0, feature=1.5, truncation=6e-8, noise=2e-13)
-FINEST = Resolution(span=4.5, cutoff=36.0, feature=1.1, truncation=1e-9, noise=2e-14)
+STANDARD = Resolution(span=7.0, cutoff=25.0, feature=2.0, truncation=2e-6, noise=1e-11, most_pairs=400_000)
+FINE = Resolution(span=6.0, cutoff=30.0, feature=1.5, truncation=6e-8, noise=2e-13, most_pairs=900_000)
+FINEST = Resolution(span=4.5, cutoff=36.0, feature=1.1, truncation=1e-9, noise=2e-14, most_pairs=1_500_000)
 
 
 def resolutions_for(tolerance: float) -> tuple[Resolution, Resolution]:
