@@ -23,15 +23,22 @@ from capcalc.parisi.spins import COSTS
 from capcalc.quadrature.resolution import STANDARD
 from capcalc.quantities.capacity import ratio_problem
 
-# Where the phase at capacity changes, from sweeps of each family.
+# Where the phase at capacity changes, from bisection on the phase that each family reports.
 BOUNDARIES = [
-    ("ising", "ufunc", 0.81709945), ("ising", "wedge", math.sqrt(2 * math.log(2))), ("spherical", "halfspace", 0.0),
-    ("spherical", "halfspace", -1.8), ("spherical", "ufunc", 0.33), ("spherical", "ufunc", 1.7), ("spherical", "wedge", 0.3),
-    ("spherical", "wedge", 3.4), ("spherical", "slab", 1.7), ("spherical", "squarewave", 1.3), ("spherical", "squarewave", 3.4),
-]  # fmt: skip
+    ("ising", "ufunc", 0.81709945),
+    ("ising", "wedge", math.sqrt(2 * math.log(2))),
+    ("ising", "squarewave", 0.66),
+    ("spherical", "halfspace", 0.0),
+    ("spherical", "halfspace", -1.4),
+    ("spherical", "ufunc", 0.49),
+    ("spherical", "ufunc", 1.938),
+    ("spherical", "wedge", 0.295),
+    ("spherical", "slab", 1.764),
+    ("spherical", "squarewave", 1.109),
+]
 POTENTIALS = [
-    "tanh(x-{a})", "-relu({a}-x)", "-(x<{a})", "cos({b}*x+{a})", "-abs(x-{a})", "abs(x)", "logcosh({b}*x)", "-relu({a}-x)^2",
-    "exp(-(x-{a})^2)", "min(abs(x),{b})", "-(x^2-{b})^2/4", "erf({b}*x)*(x>{a})",
+    "tanh(x-{a})", "-relu({a}-x)", "-(x<{a})", "cos({b}*x+{a})", "-abs(x-{a})", "abs(x)", "logcosh({b}*x)",
+    "-relu({a}-x)^2", "exp(-(x-{a})^2)", "min(abs(x),{b})", "-(x^2-{b})^2/4", "erf({b}*x)*(x>{a})",
 ]  # fmt: skip
 
 
@@ -91,15 +98,35 @@ def other_case(random):
         ("entropy", {"spins": spins, **chosen, "alpha": load}),
         ("entropy", {"spins": spins, **chosen, "alpha": load}),
         ("harden", {"spins": spins, **chosen, "alpha": load, "beta": beta}),
-        ("free_energy", {"spins": spins, "potential": formula, "alpha": alpha, "beta": beta, "field": random.choice([0, 0.4])}),
+        (
+            "free_energy",
+            {
+                "spins": spins,
+                "potential": formula,
+                "alpha": alpha,
+                "beta": beta,
+                "field": float(random.choice([0, 0.4])),
+            },
+        ),
         ("free_energy", {"spins": spins, **penalty, "beta": beta}),
-        ("free_energy", {"spins": "gaussian", "potential": formula, "alpha": alpha / 3, "beta": min(beta, 3), "mass": 0.5}),
+        (
+            "free_energy",
+            {"spins": "gaussian", "potential": formula, "alpha": alpha / 3, "beta": min(beta, 3), "mass": 0.5},
+        ),
         ("ground_state", {"spins": spins, "loss": f"-({formula})", "alpha": alpha}),
         ("ground_state", {"spins": spins, **penalty}),
-        ("bipartite", {"alpha": alpha, "beta": min(beta, 30), "field": random.choice([0, 0.3])}),
+        ("bipartite", {"alpha": alpha, "beta": min(beta, 30), "field": float(random.choice([0, 0.3]))}),
         ("pursuit", {"score": formula, "alpha": alpha}),
-        ("rate", {"spins": spins, "observable": "tanh(x)", "alpha": alpha, "at": round(random.uniform(0, 0.55) / math.sqrt(max(alpha, 1)), 3)}),
-    ]  # fmt: skip
+        (
+            "rate",
+            {
+                "spins": spins,
+                "observable": "tanh(x)",
+                "alpha": alpha,
+                "at": round(random.uniform(0, 0.55) / math.sqrt(max(alpha, 1)), 3),
+            },
+        ),
+    ]
     return cases[random.integers(len(cases))]
 
 
@@ -194,17 +221,14 @@ def main():
     ):
         reports.append(report)
         if report.faults or report.coverage > 1 or report.seconds > 5:
-            print(
-                f"[{len(reports)}] {report.name}(**{report.options})  # {report.seconds:.1f} s, {report.coverage:.2f} errors off: {report.faults}",
-                flush=True,
-            )
+            note = f"{report.seconds:.1f} s, {report.coverage:.2f} errors off: {report.faults}"
+            print(f"[{len(reports)}] {report.name}(**{report.options})  # {note}", flush=True)
     coverage = np.array([report.coverage for report in reports])
     failed = sum(bool(report.faults) for report in reports)
     print(f"commands: {dict(Counter(report.name for report in reports))}")
     print(f"phases: {dict(Counter(report.phase for report in reports))}")
-    print(
-        f"error covers the true error in {(coverage <= 1).sum()} of {len(reports)} cases; the worst ratio is {coverage.max():.2f}"
-    )
+    print(f"error covers the true error in {(coverage <= 1).sum()} of {len(reports)} cases")
+    print(f"the largest true error is {coverage.max():.2f} times the claimed one")
     print(f"{len(reports) - failed} passed, {failed} failed")
     raise SystemExit(failed > 0 or (coverage <= 1).mean() < 0.99)
 

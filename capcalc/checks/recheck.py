@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capcalc.arrays import Array
+from capcalc.arrays import Array, totals
 from capcalc.checks import parabolas
 from capcalc.checks.parabolas import Cells
 from capcalc.gaussian.audit import exact_log_mass
@@ -39,9 +39,7 @@ def _hard_top(intervals: Array, variance: float) -> Callable[[Array], Array]:
     def at(x: float) -> float:
         ends = (intervals - x) / math.sqrt(variance)
         depth = np.maximum(np.maximum(ends[:, 0], -ends[:, 1]), 0)
-        logs = sorted(
-            exact_log_mass(*pair) for pair in np.clip(ends[depth**2 < depth.min() ** 2 + 150], -1e100, 1e100).tolist()
-        )
+        logs = sorted(exact_log_mass(*pair) for pair in ends[depth**2 < depth.min() ** 2 + 150].tolist())
         return logs[-1] + math.log1p(sum(math.exp(each - logs[-1]) for each in logs[:-1]))
 
     return lambda x: np.array([at(each) for each in x.tolist()])
@@ -146,8 +144,10 @@ class Recursion:
 
     def passage(self, top_slope: Callable[[Cells], Array] | None = None) -> Passage:
         """Push the law of the walk up through the layers. Given the slope at the top, carry it down too."""
-        kernels, law, x, below = [], np.ones(1), np.zeros(1), np.array([self.value])
-        laws, gradient = [], []
+        law: Array = np.ones(1)
+        x: Array = np.zeros(1)
+        below: Array = np.array([self.value])
+        kernels, laws, gradient = [], [], []
         for stored, variance, tilt in zip(self.levels, self.variances, self.tilts, strict=True):
             cells = stored.tiled(self.source.period, self.source.reach * math.sqrt(variance))
             found = parabolas.pairs(cells, x, variance, tilt, self.cutoff)
@@ -165,14 +165,13 @@ class Recursion:
                     / math.sqrt(2 * math.pi * variance)
                 )
             places = (found.cell % len(stored.left) * 3)[:, None] + np.arange(3)
-            law = np.bincount(places.ravel(), (weights * law[found.row, None]).ravel(), stored.values.size).astype(
-                float
-            )
+            law = totals(places.ravel(), (weights * law[found.row, None]).ravel(), stored.values.size)
             x, below = stored.points.ravel(), stored.values.ravel()
             laws.append(law)
         squares = []
-        slope = top_slope(self.levels[-1]) if top_slope else None
-        for (found, weights, rows), law in zip(kernels[::-1], laws[::-1], strict=True) if slope is not None else ():
-            squares.append(law @ slope.ravel() ** 2)  # type: ignore[union-attr]
-            slope = parabolas.mean_of(found, weights, slope.reshape(-1, 3), rows)  # type: ignore[union-attr]
+        if top_slope:
+            slope = top_slope(self.levels[-1])
+            for (found, weights, rows), law in zip(kernels[::-1], laws[::-1], strict=True):
+                squares.append(law @ slope.ravel() ** 2)
+                slope = parabolas.mean_of(found, weights, slope.reshape(-1, 3), rows)
         return Passage(self.value, np.array(gradient[1:]), np.array(squares[::-1]), float(density))

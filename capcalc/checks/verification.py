@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -50,17 +51,17 @@ def verify_record(record: Mapping[str, Any], source: int, checked: Any) -> Verif
 def _check_path(record: Mapping[str, Any], claim: Claim) -> tuple[dict[str, Any], list[str]]:
     path, case = read_path(record, claim), claim.case
     functional = functional_of(claim, path)
-    reading, rough = (
-        functional.read(path),
-        (functional_of(claim, path, 0) if case.inputs.get("mark") else functional).coarser(),
-    )
+    rough = (functional_of(claim, path, 0) if case.inputs.get("mark") else functional).coarser()
+    reading, earlier = functional.read(path), rough.read(path)
     size = max(reading.size, 1e-3 * (not claim.is_cold))
-    doubt = abs(reading.value - rough.read(path).value) + _LEAST_DOUBT * size
-    faults = (
-        []
-        if doubt < _MOST_DOUBT * size
-        else [f"the independent quadrature is sure only to {doubt:.1e}, too little to confirm the result"]
-    )
+    doubt = abs(reading.value - earlier.value) + _LEAST_DOUBT * size
+    if claim.bound is not None and doubt < abs(claim.bound - reading.value) < 10 * doubt:
+        # Two meshes can share an error by chance, so a near miss is judged on a third.
+        reading, earlier = replace(functional, accuracy=functional.accuracy / 6).read(path), reading
+        doubt = abs(reading.value - earlier.value) + _LEAST_DOUBT * size
+    faults = []
+    if not doubt < _MOST_DOUBT * size:
+        faults.append(f"the independent quadrature is sure only to {doubt:.1e}, too little to confirm the result")
 
     def outcome(claimed: float | None, holds: bool, fault: str) -> str:
         faults.extend([fault] * (claimed is not None and not holds))

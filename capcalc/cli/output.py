@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from capcalc.errors import ComputationError, InputError, UsageError
@@ -96,6 +97,8 @@ def deliver(table: Table, destination: Destination, show: str | None = None) -> 
     if file:
         require_writable(file, table.sources)
     if destination.plot:
+        if not find_spec("matplotlib"):
+            raise InputError("--plot needs matplotlib, which is optional: pip install matplotlib")
         from capcalc.cli.plots import Plot
 
         require_writable(destination.plot, table.sources)
@@ -120,13 +123,12 @@ def deliver(table: Table, destination: Destination, show: str | None = None) -> 
                 for done in results:
                     if not is_open:
                         _refuse_bad_usage(done, table)
-                    rows = list(layout.rows(done))
                     with advance():
-                        sink.write(("" if is_open else opening) + "".join(map(format.line, rows)))
+                        sink.write(("" if is_open else opening) + "".join(map(format.line, layout.rows(done))))
                         is_open = True
                         failures = _report_failures(done, table, failures)
                     if plot:
-                        plot.add(done, rows)
+                        plot.add(done)
             if not is_open:
                 sink.write(opening)
                 is_open = True

@@ -11,14 +11,16 @@ from rich.text import Text
 
 from capcalc.cli import wording
 from capcalc.commands import COMMANDS, VERIFY
-from capcalc.results import PHASES, STATUSES, SUCCESSES
+from capcalc.results import SUCCESSES
 from capcalc.spelling import printable
+from capcalc.tables.digits import HEADLINES
 from capcalc.tables.formats import Format, readable
 from capcalc.tables.layout import Row
 
 _SKETCH_WIDTH, _SKETCH_HEIGHT = 50, 5
 _BLOCKS = " ▁▂▃▄▅▆▇█"
-_WIDTHS = {"phase": max(map(len, PHASES)), "guarantee": 16, "status": len(STATUSES[0]), "error": 7, "kind": 12}
+_WIDTHS = {"phase": 10, "guarantee": 16, "error": 7, "kind": 12, "spins": 9, "set": 10, "transition": 13}
+_WIDTHS |= dict.fromkeys(HEADLINES, 11)
 _NOTES = {
     "upper_bound": "at the path found, not extrapolated",
     "lower_bound": "at the path found, not extrapolated",
@@ -59,11 +61,11 @@ class Aligned(Format):
         cells, parts = [readable(name, row) for name in self.columns], []
         if not self._widths:
             names = [printable(name) for name in self.columns]
-            least = [
-                _WIDTHS.get(name, 11 if name in row.get("shown_columns", ()) else max(cell_len(cell) + 3, 6))
+            known = _WIDTHS | dict.fromkeys(row.get("shown_columns", ()), 11)
+            self._widths = [
+                max(cell_len(name), cell_len(cell), known.get(name, max(cell_len(cell) + 3, 6)))
                 for name, cell in zip(names, cells, strict=True)
             ]
-            self._widths = [max(cell_len(name), width) for name, width in zip(names, least, strict=True)]
             parts = [self._text(names, "bold"), self._text(["─" * width for width in self._widths], "dim")]
         parts.append(self._text(cells, "" if row.get("status", "ok") in SUCCESSES else "red"))
         return _render(parts, self._terminal, wrap=False)

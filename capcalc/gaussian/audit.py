@@ -11,6 +11,7 @@ from capcalc.gaussian import tails
 TAIL_LIMIT = 1e-11  # a larger relative gap fails the result
 _SAMPLE = 7
 _UNDERFLOW = 1e-290
+_OUT_OF_SIGHT = 15  # a tail this much farther out is under 1e-48 of the near one, and slow to compute
 
 _mp = mpmath.MPContext()
 
@@ -19,6 +20,8 @@ def exact_log_mass(lower: float, upper: float) -> float:
     """log P(lower ≤ Z ≤ upper)."""
     if upper < -lower:
         lower, upper = -upper, -lower
+    if upper > abs(lower) + _OUT_OF_SIGHT:
+        upper = math.inf
     # The two tails of a narrow interval cancel, so it gets as many more digits.
     with _mp.workdps(20 - math.floor(math.log10(min(upper - lower, 1)))):
         if lower < 0 and upper - lower > 1:

@@ -77,8 +77,8 @@ def tabulate(function: Function, lower: float, upper: float) -> tuple[Table, Arr
     # Refinement closes in on any kink that the signature missed; a second try starts with an edge there.
     widths = np.concatenate(([np.inf], differences(edges), [np.inf]))
     tiny = (widths[1:-1] < 1e-5) & (widths[1:-1] <= widths[:-2]) & (widths[1:-1] < widths[2:])
-    found: Array = np.round((edges[:-1] + edges[1:])[tiny] / 2, 12) + 0.0
-    found = found[np.abs(found[:, None] - seeds).min(axis=1, initial=np.inf) > 1e-5]
+    middles = np.round((edges[:-1] + edges[1:])[tiny] / 2, 12) + 0.0
+    found: Array = middles[np.abs(middles[:, None] - seeds).min(axis=1, initial=np.inf) > 1e-5]
     if len(found):
         found = distinct(found, 1e-9)
         _require_bounded(function, found, size)

@@ -71,6 +71,8 @@ def human(name: str, row: Mapping[str, Any]) -> str:
             row.get("guarantee", "") if bounding else ""
         )
         return _rounded(value, _last_place(value, row), outward or ROUND_HALF_EVEN)
+    if name in _OVERLAPS and value in (0, 1):
+        return f"{value:.0f}"
     if name in _OVERLAPS and 0.9 < value < 1:
         return _rounded(value, Decimal(repr(1 - value)).adjusted() - 1)
     if name in _OVERLAPS or name in _SECONDARY:
