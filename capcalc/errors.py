@@ -49,3 +49,10 @@ class ResultError(ComputationError):
 
 class UnreachableError(ComputationError):
     """The functional is infinite on this path, or too stiff there to resolve. A descent steps back from it."""
+
+
+class ExhaustedError(ComputationError):
+    """The work or the memory allowed for one result is used up."""
+
+    def __str__(self) -> str:
+        return f"this case needs more {self.args[0]} than capcalc allows; try a looser --tol or a small --rsb"

@@ -7,11 +7,14 @@ levels lie in. The multiple is measured from the last rungs, and the error allow
 
 from typing import NamedTuple
 
+import numpy as np
+
 from capcalc.parisi.first_order import Scan
 
 _TYPICAL = 2.25  # the multiple on a continuous part with three levels or more, measured over all the named sets
 _YOUNG, _YOUNG_SPREAD = 3.3, 3.0  # where a region has only one or two levels
 _NEW_SPREAD = 300.0  # a region with no level yet can gain far more than any quadratic model says
+_TOP_SPREAD = 4.0  # a heavy level can stand just below overlap 1, where no small weight leads to it
 
 
 class Outlook(NamedTuple):
@@ -22,20 +25,15 @@ class Outlook(NamedTuple):
     mature: float
     young: float
     new: float
+    topmost: float  # the part of these that lies above every level, at zero temperature and where U has ridges
 
     @classmethod
     def of(cls, scan: Scan, value: float) -> "Outlook":
         gains, levels = scan.gains[scan.candidates], scan.levels_beside(scan.candidates)
-        # At zero temperature the top stands for a level in its own region.
-        on_top = scan.at.path.cold & (scan.regions[scan.candidates] == scan.regions[-1])
-        is_new = (levels == 0) & ~on_top
-        return cls(
-            value,
-            scan.at.path.steps,
-            gains[levels > 2].sum(),
-            gains[(levels <= 2) & ~is_new].sum(),
-            gains[is_new].sum(),
-        )
+        new, young, mature = np.bincount(np.digitize(levels, [1, 3]), gains, 3)
+        has_ridges = scan.at.path.cold and not scan.at.problem.concave
+        is_topmost = scan.candidates > scan.real.nonzero()[0].max(initial=-1)
+        return cls(value, scan.at.path.steps, mature, young, new, gains[is_topmost].sum() * has_ridges)
 
     @property
     def gain(self) -> float:
@@ -80,4 +78,5 @@ def remainder(rungs: list[Outlook]) -> tuple[float, float]:
             drift = abs(rungs[-2].value - earlier - last.value + by_law)
             estimates.append((0.02 * by_law + drift * max(by_law / earlier, 0.3), by_law))
     error, distance = min(estimates)
-    return distance + _YOUNG * last.young + last.new, error + _YOUNG_SPREAD * last.young + _NEW_SPREAD * last.new
+    error += _YOUNG_SPREAD * last.young + _NEW_SPREAD * last.new + _TOP_SPREAD * last.topmost
+    return distance + _YOUNG * last.young + last.new, error

@@ -24,6 +24,7 @@ _BELOW = np.array([-4.5, -2.0, -0.7])
 _ABOVE = np.array([0.6, 1.6, 2.8, 4.2, 5.8, 7.6, 9.6, 11.8, 14.0, 16.5, 19.0])
 _DEEPEST = 11.0
 _MOST_REFINEMENTS = 4
+_NATURAL_SHARE = 0.22  # of the harmonic mean of the neighbours' weights; 0.24 on a fine and even mesh
 
 
 def _probe_places(at: Iterate) -> list[Array]:
@@ -196,16 +197,21 @@ class Scan:
 
     @cached_property
     def _model(self) -> tuple[Array, Array, Array]:
-        """The gradient and Hessian in the new weights, with the real ones readjusted; and that readjustment."""
-        fine, cut, free = self._fine, self._fine.path.steps + 1, self._free
-        in_tilts = (fine.cost.tilt_hessian() + fine.rest.hessian[cut:, cut:]) / fine.divisor
-        hessian = self._directions @ in_tilts @ self._directions.T
+        """The gradient and Hessian in the new weights, with the real ones readjusted; and that readjustment.
+
+        The Hessian has one more row and column, for c.
+        """
+        fine, top, free = self._fine, self._fine.path.steps, np.append(self._free, False)
+        directions = np.pad(self._directions, ((0, 1), (1, 0)))
+        directions[-1, 0] = 1
+        hessian = directions @ (fine.cost.source_hessian() + fine.rest.hessian[top:, top:]) @ directions.T / fine.divisor
         scale = np.sqrt(np.abs(hessian.diagonal()[free]) + 1e-300)[:, None]
         # Where the real weights are not at a strict minimum, readjusting them would seem to stiffen the new ones.
         curvatures, axes = np.linalg.eigh(hessian[free][:, free] / (scale * scale.T))
         firm = curvatures > 1e-13 * curvatures.max(initial=0)
         response = -(axes[:, firm] / curvatures[firm]) @ axes[:, firm].T @ (hessian[free] / scale) / scale
-        return self._derivative + self._derivative[free] @ response, hessian + hessian[:, free] @ response, response
+        gradient = self._derivative + self._derivative[self._free] @ response[:, :-1]
+        return gradient, hessian + hessian[:, free] @ response, response
 
     @cached_property
     def _heaviest(self) -> Array:
@@ -218,17 +224,36 @@ class Scan:
         above = self._length_index
         return 0.5 * np.maximum(weights[above], weights[np.maximum(above - 1, 0)])
 
-    @cached_property
-    def _curvatures(self) -> Array:
+    def _curvatures(self, with_c: bool) -> Array:
         gradient, hessian, _ = self._model
-        return np.maximum(hessian.diagonal(), np.abs(gradient) / self._heaviest) + 1e-300
+        curvatures = hessian.diagonal()[:-1]
+        if with_c and hessian[-1, -1] > 0:
+            curvatures = curvatures - hessian[-1, :-1] ** 2 / hessian[-1, -1]
+        return np.maximum(curvatures, np.abs(gradient) / self._heaviest) + 1e-300
 
     @cached_property
     def gains(self) -> Array:
         """What a level at each probe would gain alone."""
         gradient = self._model[0]
-        promising = ~self.real & ~self.clear & (np.maximum(gradient, self.derivative) < -self._blur)
-        return np.where(promising, gradient**2 / (2 * self._curvatures), 0)
+        # Between two levels that would both split, a slight misfit of their weights can hide the dip of G itself.
+        splits = np.concatenate(([False], self.unstable[self.real], [False]))
+        dips = (self.derivative < -self._blur) | (splits[:-1] & splits[1:])[self._length_index]
+        promising = ~self.real & ~self.clear & dips & (gradient < -self._blur)
+        # Near the cold top a new level mostly takes the place of c, and gains little unless c gives way.
+        path = self.at.path
+        curvatures = self._curvatures(with_c=path.cold and path.tail > 0 and not self.at.problem.scale_free)
+        return np.where(promising, np.maximum(gradient**2 / curvatures, -gradient * self._lightest) / 2, 0)
+
+    @cached_property
+    def _lightest(self) -> Array:
+        """Inside a continuous part, the share of its two neighbours' weight that a new level takes at least.
+
+        The model holds the overlaps fixed, which makes it far too stiff where the problem is nearly degenerate.
+        """
+        weights = np.concatenate(([0], self.at.path.weights, [0]))
+        below, above = weights[self._length_index], weights[self._length_index + 1]
+        is_inside = self.levels_beside(np.arange(len(self.real))) > 2
+        return _NATURAL_SHARE * 2 * below * above / np.maximum(below + above, 1e-300) * is_inside
 
     @cached_property
     def candidates(self) -> Indices:
@@ -245,9 +270,10 @@ class Scan:
     def propose(self, chosen: Indices, damping: float = 1.0) -> Path:
         """The path with new levels at the chosen probes."""
         gradient, hessian, response = self._model
-        added = -gradient[chosen] / self._curvatures[chosen]
+        curvatures = self._curvatures(with_c=False)[chosen]
+        added = -gradient[chosen] / curvatures
         # Neighbouring new levels help each other: together they take up to twice the weight that each would alone.
-        alone = added**2 @ self._curvatures[chosen]
+        alone = added**2 @ curvatures
         together = alone + added @ hessian[chosen][:, chosen] @ added - added**2 @ hessian.diagonal()[chosen]
         added *= alone / max(together, 0.5 * alone)
         change = np.zeros(len(gradient))

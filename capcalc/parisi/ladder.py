@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from capcalc.arrays import Indices
-from capcalc.errors import UnreachableError
+from capcalc.errors import ExhaustedError, UnreachableError
 from capcalc.parisi.extrapolation import Outlook, remainder
 from capcalc.parisi.first_order import Scan, first_order_test
 from capcalc.parisi.minimiser import Descent, attempt, descend
 from capcalc.parisi.path import Path
-from capcalc.parisi.problem import ExhaustedError, Iterate, Problem
+from capcalc.parisi.problem import Iterate, Problem
 from capcalc.parisi.resampling import resampled
 from capcalc.parisi.starts import one_step_starts, replica_symmetric_starts
 from capcalc.quadrature.resolution import FINE, FINEST, resolutions_for
@@ -75,6 +75,10 @@ class _Rung:
         if self._scan is None:
             self._scan = first_order_test(self.best)
         return self._scan
+
+    @property
+    def is_scanned(self) -> bool:
+        return self._scan is not None
 
     @property
     def gain(self) -> float:
@@ -267,6 +271,8 @@ class _Climb:
                 if rung.value >= goal.stop_below and (rung.steps == goal.rsb or not rung.scan.failing.any()):
                     self.history[-1] = self.polished(rung) if rung.shortfall > 1e-3 * rung.best.noise else rung
         except ExhaustedError:
+            if not self.history[-1].is_scanned:
+                self.history.pop()
             if len(self.history) < 2:
                 raise
             self.problem.budget.limit *= 1.5  # enough to report what was reached

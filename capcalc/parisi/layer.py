@@ -132,6 +132,11 @@ class Layer:
     def work(self) -> int:
         return sum(block.kernel.size for block in self._blocks)
 
+    @property
+    def memory(self) -> int:
+        """The bytes that are kept for the pass up."""
+        return sum(block.sampled.nbytes + block.kernel.memory for block in self._blocks)
+
     def __call__(self, x: Array) -> Array:
         kernel = Kernel(self._above, x, self._variance, self._tilt, self._resolution)
         carried = kernel.sample(self._carried.take(kernel.panel, axis=0))

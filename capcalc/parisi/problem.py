@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from capcalc.arrays import Array
-from capcalc.errors import ComputationError, UnreachableError
+from capcalc.errors import ExhaustedError, UnreachableError
 from capcalc.parisi.expansion import Expansion
 from capcalc.parisi.path import Path
 from capcalc.parisi.recursion import ORIGIN, Outcome, Start, Walk, run
@@ -36,10 +36,6 @@ def single(potential: Potential) -> tuple[Mark, ...]:
     return (Mark(1.0, potential),)
 
 
-class ExhaustedError(ComputationError):
-    """The work allowed for one result is used up."""
-
-
 @dataclass
 class Budget:
     """A limit on work, counted in kernel entries so that it does not depend on the machine."""
@@ -52,7 +48,7 @@ class Budget:
         self.spent += work + _LAYER_OVERHEAD * layers
         self.layers += layers
         if self.spent > self.limit:
-            raise ExhaustedError("this case needs more work than capcalc allows; try a looser --tol or a small --rsb")
+            raise ExhaustedError("work")
 
 
 @dataclass(frozen=True)
@@ -91,7 +87,7 @@ class Problem:
         if not path.cold:
             return potential.smoothed(path.tail, resolution)
         if not self.scale_free:
-            return hopf_lax(potential, path.tail)
+            return hopf_lax(potential, path.tail, float(path.tilts[-1]))
         key = id(potential), path.tail
         if key not in self._envelopes:
             self._envelopes[key] = hopf_lax(potential, path.tail)

@@ -10,12 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from capcalc.arrays import EMPTY, Array, Indices, differences
+from capcalc.errors import ExhaustedError
 from capcalc.parisi.expansion import Expansion
 from capcalc.parisi.layer import CURVATURE, SLOPE, SOURCES, VALUE, Layer, Tolerance, adapt, ridges
 from capcalc.parisi.path import Path
 from capcalc.potentials.terminal import Terminal
 from capcalc.quadrature.panels import DERIVATIVE, ORDER, Symmetry, Table, graded_edges, subdivide, with_joints
 from capcalc.quadrature.resolution import Resolution
+
+_MOST_MEMORY = 1e9  # bytes
 
 
 class Start(NamedTuple):
@@ -124,7 +127,7 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
     level = level_at(path.steps, centres, np.append(terminal.widths, joints + 200 * math.sqrt(variances[-1])), None)
     table, sources = _table(level, terminal.rough), level.columns[:, :, SOURCES : SOURCES + 1]
     widths = np.append(terminal.widths, joints)
-    levels, layers = [level], []
+    levels, layers, memory = [level], [], 0
     for index in range(path.steps, -1, -1):
         variance, tilt = float(variances[index]), float(tilts[index])
         above, stored = table.unfolded(walk.symmetry, resolution.reach * math.sqrt(variance))
@@ -138,6 +141,9 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
             level = level_at(index - 1, centres, widths, layers[-1])
             table, sources = _table(level), level.columns[:, :, SOURCES:]
             levels.append(level)
+            memory += layers[-1].memory + 2 * level.columns.nbytes
+            if memory > _MOST_MEMORY:
+                raise ExhaustedError("memory")
     value = float(start.weights @ layers[-1](start.points)[:, VALUE])
     return levels[::-1], layers[::-1], value
 

@@ -56,8 +56,8 @@ class Cost(ABC):
         """In the local coordinates: the whole objective's raw gradient, and the raw Hessian of all its terms but A."""
 
     @abstractmethod
-    def tilt_hessian(self) -> Array:
-        """Of A in the layers' γ, with the overlaps held fixed."""
+    def source_hessian(self) -> Array:
+        """Of A, with the overlaps held fixed: in c (meaningless at finite temperature), then in the layers' γ."""
 
 
 class SphericalCost(Cost):
@@ -107,8 +107,8 @@ class SphericalCost(Cost):
         hessian = hessian + self._expansion.raw_hessian(self.path) + np.diag(gradient * self.chart.bend)
         return gradient @ moves, moves.T @ hessian @ moves
 
-    def tilt_hessian(self) -> Array:
-        return self._expansion.hessian[self.path.steps + 1 :, self.path.steps + 1 :]
+    def source_hessian(self) -> Array:
+        return self._expansion.hessian[self.path.steps :, self.path.steps :]
 
 
 def _log_cosh(resolution: Resolution) -> Terminal:
@@ -237,13 +237,14 @@ class IsingCost(Cost):
         model = moves.T @ (change @ self.chart.jacobian + hessian @ moves)
         return gradient @ moves, (model + model.T) / 2
 
-    def tilt_hessian(self) -> Array:
+    def source_hessian(self) -> Array:
         jacobian, change = self.responses
-        cut = self.point.steps + 1
-        free = slice(0, cut - self._frozen)
+        top = self.point.steps
+        free, tilts = slice(0, top + 1 - self._frozen), slice(top + 1, None)
         rows = np.abs(jacobian[free, free]).max(axis=1)[:, None]
-        fields = np.linalg.solve(jacobian[free, free] / rows, jacobian[free, cut:] / rows)
-        hessian = change[cut:, cut:] - change[cut:, free] @ fields
+        wanted = np.column_stack((np.arange(top + 1)[free] == top, -jacobian[free, tilts]))
+        hessian = change[top:, free] @ np.linalg.solve(jacobian[free, free] / rows, wanted / rows)
+        hessian[:, 1:] += change[top:, tilts]
         return (hessian + hessian.T) / 2
 
 

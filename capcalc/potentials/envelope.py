@@ -8,9 +8,11 @@ from capcalc.potentials.base import Arcs, Potential
 from capcalc.potentials.terminal import Terminal, TopColumns
 
 _SLIVER = 1e-9  # the relative width of the panel that carries a kink's point mass
+_STEEP = 4.0
 
 
-def hopf_lax(potential: Potential, c: float) -> Terminal:
+def hopf_lax(potential: Potential, c: float, tilt: float = 0.0) -> Terminal:
+    """Meshed for a transform of this tilt."""
     arcs, crossings = _winning_arcs(potential, c)
     begin, end = np.append(-np.inf, crossings), np.append(crossings, np.inf)
     # An arc's maximiser stays at one of its ends until x passes that end's foot.
@@ -43,6 +45,11 @@ def hopf_lax(potential: Potential, c: float) -> Terminal:
     centres, widths = potential.features()
     joints = np.concatenate((crossings, *released))
     centres = _foot(potential, c, centres, potential.piece_at(centres))
+    # A small c barely rounds a concave corner, and beside it the integrand falls at the rate m |Δu′|.
+    rates = -tilt * potential.steps[1]
+    corner = (rates > _STEEP).nonzero()[0]
+    sides = [_foot(potential, c, potential.upper[corner], corner + side) for side in (0, 1)]
+    centres, widths = np.concatenate((centres, *sides)), np.append(widths, np.tile(4 * _STEEP / rates[corner], 2))
     return Terminal(columns, centres, widths, np.concatenate((joints, kinks + sliver)))
 
 

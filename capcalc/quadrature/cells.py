@@ -39,6 +39,12 @@ class Cells(NamedTuple):
         return matrix
 
 
+def _largest_nearby(values: Array, edges: Array, distance: float) -> Array:
+    """For each panel, the largest of the values of the panels within `distance` of it."""
+    spans = np.column_stack((edges[1:].searchsorted(edges[:-1] - distance), edges[:-1].searchsorted(edges[1:] + distance)))
+    return np.maximum.reduceat(np.append(values, 0), spans.ravel())[::2]
+
+
 def live_cells(table: Table, x: Array, variance: float, tilt: float, resolution: Resolution) -> Cells:
     pull, sigma = tilt * variance, math.sqrt(variance)
     left = table.edges[:-1]
@@ -48,13 +54,9 @@ def live_cells(table: Table, x: Array, variance: float, tilt: float, resolution:
     stiffness = np.sqrt(1 - pull * np.minimum(table.curvature.min(axis=1), 0))  # the kernel's narrowing
     widest = resolution.span * sigma / stiffness
     stiffest = stiffness.max()
-    if stiffest > 8:  # only a panel that holds a peak bounds how far from its peak any integrand still matters
-        feet = shape[:, :, 1]
-        margin = 0.02 * np.ptp(feet, axis=1)
-        stiffest = stiffness[(feet.max(axis=1) + margin >= x[0]) & (feet.min(axis=1) - margin <= x[-1])].max(
-            initial=1.0
-        )
-    pad = resolution.reach * sigma * np.maximum(stiffness, stiffest)
+    # Across a stiff panel the foot leaps while the integrand barely falls, so the cells near it serve far more rows.
+    near = resolution.reach * sigma
+    pad = near * (_largest_nearby(stiffness, table.edges, near) if stiffest > 8 else np.full(len(width), stiffest))
     panel, cuts = np.arange(len(width)), list[Indices]()
     while True:
         needed = width / widest[panel]
@@ -76,7 +78,6 @@ def live_cells(table: Table, x: Array, variance: float, tilt: float, resolution:
         slack = pad[panel]
         if len(table.rough):
             # Beside a jump or cusp the peak need not be a stationary point, so such a cell serves every row.
-            near = resolution.reach * sigma
             slack[table.rough.searchsorted(left + width + near) > table.rough.searchsorted(left - near)] = np.inf
         first, last = x.searchsorted(low - slack), x.searchsorted(high + slack, side="right")
         # A row whose peak lies past the table's end takes the last cell.

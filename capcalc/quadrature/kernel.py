@@ -74,6 +74,10 @@ class Kernel:
     def size(self) -> int:
         return self._weights.size
 
+    @property
+    def memory(self) -> int:
+        return self._weights.nbytes + self._interpolation.nbytes + (0 if self._matrix is None else self._matrix.nbytes)
+
     def _row_sums(self, entries: Array) -> Array:
         return np.add.reduceat(entries @ _ONES, self._starts)
 
