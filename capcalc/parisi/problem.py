@@ -138,8 +138,9 @@ class Iterate:
     """The objective at one point, with its derivatives."""
 
     def __init__(self, problem: Problem, point: Path, resolution: Resolution) -> None:
-        self.problem, self.point, self.resolution = problem, point, resolution
+        self.problem, self.resolution = problem, resolution
         self.cost: Cost = COSTS[problem.spins](point, resolution)
+        self.point = self.cost.point
         problem.budget.spend(self.cost.work, (point.steps + 1) * (self.cost.work > 0))
         self.path = path = self.cost.path
         spin_side = problem.offset + self.cost.value

@@ -12,7 +12,7 @@ from capcalc.parisi.recursion import Outcome
 from capcalc.potentials.base import Potential
 from capcalc.quadrature.kernel import Kernel
 from capcalc.quadrature.panels import ORDER, WEIGHTS, Table, graded_edges, interpolate, nodes_of, with_joints
-from capcalc.quadrature.resolution import FINE
+from capcalc.quadrature.resolution import FINE, STANDARD
 
 _POINTS = 400
 _RANGE = 7.5
@@ -31,12 +31,22 @@ class ProjectionLaw(NamedTuple):
 
 
 class _Density:
-    """A law given by weights on the Gauss nodes of panels that resolve it."""
+    """A law given by weights on the Gauss nodes of panels that resolve it, after a last step of this variance."""
 
-    def __init__(self, edges: Array, weights: Array) -> None:
-        self.edges, self.weights = edges, weights.reshape(-1, ORDER)
-        self._values = self.weights / (differences(edges)[:, None] * WEIGHTS)
-        self._below = np.append(0, self.weights.sum(axis=1).cumsum())
+    def __init__(self, edges: Array, weights: Array, variance: float) -> None:
+        width = differences(edges)
+        self.edges, self._values = edges, weights.reshape(-1, ORDER) / (width[:, None] * WEIGHTS)
+        # A step much narrower than a panel leaves the weights ragged, though they still average smooth functions well.
+        nodes = nodes_of(edges[:-1], width)
+        for panel in (width > 4 * math.sqrt(variance)).nonzero()[0]:
+            near = slice(*nodes.ravel().searchsorted(edges[panel] + width[panel] * np.array([-1.6, 2.6])))
+            bandwidth = width[panel] / 5
+            u = ((nodes[panel, :, None] - nodes.ravel()[near]) / bandwidth) ** 2
+            sixth_order_kernel = np.exp(-u / 2) * (15 - 10 * u + u * u) / (8 * math.sqrt(2 * math.pi))
+            self._values[panel] = sixth_order_kernel @ weights.ravel()[near] / bandwidth
+        masses = width * (self._values @ WEIGHTS)
+        self._values *= weights.sum() / masses.sum()
+        self._below = np.append(0, masses.cumsum()) * (weights.sum() / masses.sum())
 
     def __call__(self, x: Array) -> Array:
         inside = np.clip(x, self.edges[0], self.edges[-1])
@@ -44,7 +54,7 @@ class _Density:
 
     def cdf(self, x: Array) -> Array:
         x = np.clip(x, self.edges[0], self.edges[-1])
-        panel = np.clip(self.edges.searchsorted(x) - 1, 0, len(self.weights) - 1)
+        panel = np.clip(self.edges.searchsorted(x) - 1, 0, len(self._values) - 1)
         width = x - self.edges[panel]
         values = interpolate(self.edges, self._values, nodes_of(self.edges[panel], width).ravel())
         return self._below[panel] + width * (values.reshape(-1, ORDER) @ WEIGHTS)
@@ -52,9 +62,7 @@ class _Density:
 
 def projection_law(at: Iterate) -> ProjectionLaw:
     problem, path = at.problem, at.path
-    # The weights on a mesh are a density only if every kernel is resolved by the mesh itself.
-    narrowest = math.sqrt(min(path.variances[1:].min(initial=1), 1 if path.cold or not path.tail else path.tail))
-    resolution = FINE._replace(widest=float(np.clip(3 * narrowest, 0.02, 0.25)))
+    resolution = STANDARD._replace(widest=0.2, most_pairs=FINE.most_pairs)
     outcomes = problem.channel(path, resolution, abs(at.channel.value) + 1e-9, folded=False)
     pairs = list(zip(problem.marks, outcomes, strict=True))
     walls = np.unique(
@@ -75,7 +83,7 @@ def projection_law(at: Iterate) -> ProjectionLaw:
     cdf = np.clip(np.maximum.accumulate(cdf), 0, 1)
     if not problem.scale_free:
         return ProjectionLaw(h, density, cdf)
-    return ProjectionLaw(h, density, cdf, *_forces(problem.marks[0].potential, outcomes[0], len(h)))
+    return ProjectionLaw(h, density, cdf, *_forces(problem.marks[0].potential, outcomes[0], path.variances[-1], len(h)))
 
 
 def _grid(lower: float, upper: float, walls: Array) -> Array:
@@ -87,12 +95,12 @@ def _grid(lower: float, upper: float, walls: Array) -> Array:
 
 def _law_of_h(potential: Potential, outcome: Outcome, at: Iterate) -> Callable[[Array], tuple[Array, Array]]:
     top, path = outcome.top, at.path
-    walk = _Density(top.edges, outcome.top_law)
-    if path.tail == 0:
-        return lambda h: (walk(h), walk.cdf(h))
-    if not path.cold:
+    if path.tail and not path.cold:
         after = _after_last_kernel(potential, top, outcome.top_law, path.tail)
         return lambda h: (after(h + 1e-13) * np.isfinite(potential(h + 1e-13)), after.cdf(h))
+    walk = _Density(top.edges, outcome.top_law, path.variances[-1])
+    if path.tail == 0:
+        return lambda h: (walk(h), walk.cdf(h))
 
     # At zero temperature h = x + c U′(x) rises with x, so h ≤ level exactly when x is below a crossing.
     terminal = at.problem.terminal(potential, path, FINE)
@@ -125,15 +133,14 @@ def _after_last_kernel(potential: Potential, top: Table, law: Array, variance: f
     kernel = Kernel(Table(edges, value, slope, curvature, joints), top.nodes.ravel()[likely], variance, 1.0, FINE)
     weights = np.zeros(y.shape)
     np.add.at(weights, kernel.panel, kernel.gather(kernel.push(law[likely])))
-    return _Density(edges, weights)
+    return _Density(edges, weights, variance)
 
 
-def _forces(wall: Potential, outcome: Outcome, points: int) -> tuple[float, Array, Array, Array]:
+def _forces(wall: Potential, outcome: Outcome, variance: float, points: int) -> tuple[float, Array, Array, Array]:
     """A walk that ends in a gap is a contact, and its force is proportional to its depth there."""
-    walk = _Density(outcome.top.edges, outcome.top_law)
-    depth = np.abs(outcome.top.slope)
-    contacts = float(walk.weights[depth > 0].sum())
-    mean = float((walk.weights * depth).sum()) / contacts
+    walk, depth = _Density(outcome.top.edges, outcome.top_law, variance), np.abs(outcome.top.slope).ravel()
+    contacts = float(outcome.top_law[depth > 0].sum())
+    mean = float(outcome.top_law @ depth) / contacts
     force = np.append(0, np.geomspace(1e-4, 12, points - 1))
     density, cdf = np.zeros(points), np.zeros(points)
     lower, upper = np.append(-np.inf, wall.upper), np.append(wall.lower, np.inf)

@@ -98,6 +98,7 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
     # Each level covers all that the kernels of the level below it can reach.
     spread = ((resolution.reach + 0.5) * np.sqrt(variances).cumsum()).tolist()
     pushes, first, last = np.minimum((tilts > 0).cumsum(), 3).tolist(), float(start.points[0]), float(start.points[-1])
+    levels, layers, memory = list[_Level](), list[Layer](), 0
 
     def level_at(index: int, centres: Array, widths: Array, columns_at: "Layer | None") -> _Level:
         pushed = pushes[index]
@@ -109,7 +110,7 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
         if columns_at is None:
             edges = with_joints(edges, terminal.joints)
         if math.isfinite(resolution.widest):
-            parts = np.ceil(differences(edges) / resolution.widest).astype(np.intp)
+            parts = np.ceil(np.maximum(differences(edges) / resolution.widest, 5)).astype(np.intp)
             edges = np.append(subdivide(edges[:-1], differences(edges), parts)[1], upper)
         core = (lower, upper) if walk.symmetry.period else walk.drift if pushed else (0.0, 0.0)
         tolerance = Tolerance(
@@ -124,10 +125,11 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
 
     # Even an exact parabola is graded toward its joints, or the rounding of its far values would swamp the near ones.
     centres, joints = np.concatenate((terminal.centres, terminal.joints)), np.zeros(len(terminal.joints))
-    level = level_at(path.steps, centres, np.append(terminal.widths, joints + 200 * math.sqrt(variances[-1])), None)
+    at_joints = (0.1 if math.isfinite(resolution.widest) else 200) * math.sqrt(variances[-1])
+    level = level_at(path.steps, centres, np.append(terminal.widths, joints + at_joints), None)
     table, sources = _table(level, terminal.rough), level.columns[:, :, SOURCES : SOURCES + 1]
     widths = np.append(terminal.widths, joints)
-    levels, layers, memory = [level], [], 0
+    levels.append(level)
     for index in range(path.steps, -1, -1):
         variance, tilt = float(variances[index]), float(tilts[index])
         above, stored = table.unfolded(walk.symmetry, resolution.reach * math.sqrt(variance))

@@ -20,6 +20,7 @@ from capcalc.quadrature.resolution import Resolution
 
 _ROOTS, _ROOT_WEIGHTS = np.polynomial.legendre.leggauss(24)
 _FROZEN = 1e-10  # a tail this far below the top γ or μ is lost in the quadrature, and is taken as 0
+_LONGEST_ESCAPE = 600.0  # γ² × the top layer's length. Far below this the top is frozen, and only the mesh grows
 ENDLESS = 50.0  # the last length of a field path at finite temperature: as far above the top as is ever probed
 
 
@@ -137,8 +138,12 @@ class IsingCost(Cost):
     """
 
     def __init__(self, point: Path, resolution: Resolution) -> None:
-        self.point = point
         n, tilts = point.steps, point.tilts[1:]
+        if n and point.variances[-1] * tilts[-1] ** 2 > _LONGEST_ESCAPE:
+            lengths = point.lengths.copy()
+            lengths[n] = _LONGEST_ESCAPE / tilts[-1] ** 2
+            point = replace(point, lengths=lengths)
+        self.point = point
         self._fields = fields = point.variances.cumsum()
         if not fields[-1] < 1e18 or (point.cold and point.lengths[-1] < 1e-24):
             raise UnreachableError("the field is out of range")

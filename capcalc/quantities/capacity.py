@@ -147,7 +147,9 @@ def _bisect(ratio: Problem, goal: Goal, ceiling: float) -> _Bracket:
 
 
 def _capacity(case: Case) -> Capacity:
-    goal, fields = Goal(case.most_steps, case.tol), dict[str, Any]()
+    # The value is stationary in the path and the contacts are not, so they need a finer one.
+    is_jamming_shown = case.show == "fields" and case.spins == "spherical" and case.method == "ratio"
+    goal, fields = Goal(case.most_steps, min(case.tol, 1e-8) if is_jamming_shown else case.tol), dict[str, Any]()
     with tails.recording() as used:
         problem = ratio_problem(case.spins, case.closed)
         if case.spins == "ising":
