@@ -14,6 +14,7 @@ from capcalc.parisi.first_order import Scan
 _TYPICAL = 2.25  # the multiple on a continuous part with three levels or more, measured over all the named sets
 _YOUNG, _YOUNG_SPREAD = 3.3, 3.0  # where a region has only one or two levels
 _NEW_SPREAD = 300.0  # a region with no level yet can gain far more than any quadratic model says
+_CAUTION = 1.35  # without it, the error is exceeded in about 2% of random cases
 _TOP_SPREAD = 4.0  # a heavy level can stand just below overlap 1, where no small weight leads to it
 
 
@@ -79,4 +80,4 @@ def remainder(rungs: list[Outlook]) -> tuple[float, float]:
             estimates.append((0.02 * by_law + drift * max(by_law / earlier, 0.3), by_law))
     error, distance = min(estimates)
     error += _YOUNG_SPREAD * last.young + _NEW_SPREAD * last.new + _TOP_SPREAD * last.topmost
-    return distance + _YOUNG * last.young + last.new, error
+    return distance + _YOUNG * last.young + last.new, _CAUTION * error

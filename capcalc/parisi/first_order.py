@@ -199,7 +199,7 @@ class Scan:
     def _model(self) -> tuple[Array, Array, Array]:
         """The gradient and Hessian in the new weights, with the real ones readjusted; and that readjustment.
 
-        The Hessian has one more row and column, for c.
+        Each has one more entry at its end, for c.
         """
         fine, top, free = self._fine, self._fine.path.steps, np.append(self._free, False)
         directions = np.pad(self._directions, ((0, 1), (1, 0)))
@@ -210,8 +210,8 @@ class Scan:
         curvatures, axes = np.linalg.eigh(hessian[free][:, free] / (scale * scale.T))
         firm = curvatures > 1e-13 * curvatures.max(initial=0)
         response = -(axes[:, firm] / curvatures[firm]) @ axes[:, firm].T @ (hessian[free] / scale) / scale
-        gradient = self._derivative + self._derivative[self._free] @ response[:, :-1]
-        return gradient, hessian + hessian[:, free] @ response, response
+        gradient = np.append(self._derivative, fine.raw_gradient[top])
+        return gradient + gradient[free] @ response, hessian + hessian[:, free] @ response, response
 
     @cached_property
     def _heaviest(self) -> Array:
@@ -224,24 +224,23 @@ class Scan:
         above = self._length_index
         return 0.5 * np.maximum(weights[above], weights[np.maximum(above - 1, 0)])
 
-    def _curvatures(self, with_c: bool) -> Array:
+    def _parabolas(self, with_c: bool) -> tuple[Array, Array]:
+        """The slope and curvature in each new weight alone. If `with_c`, c is readjusted too."""
         gradient, hessian, _ = self._model
-        curvatures = hessian.diagonal()[:-1]
-        if with_c and hessian[-1, -1] > 0:
-            curvatures = curvatures - hessian[-1, :-1] ** 2 / hessian[-1, -1]
-        return np.maximum(curvatures, np.abs(gradient) / self._heaviest) + 1e-300
+        yielding = hessian[-1] / hessian[-1, -1] if with_c and hessian[-1, -1] > 0 else 0 * gradient
+        slopes, curvatures = (gradient - yielding * gradient[-1])[:-1], (hessian.diagonal() - yielding * hessian[-1])[:-1]
+        return slopes, np.maximum(curvatures, np.abs(slopes) / self._heaviest) + 1e-300
 
     @cached_property
     def gains(self) -> Array:
         """What a level at each probe would gain alone."""
-        gradient = self._model[0]
+        # Near the cold top a new level mostly takes the place of c, and gains little unless c gives way.
+        path = self.at.path
+        gradient, curvatures = self._parabolas(with_c=path.cold and path.tail > 0 and not self.at.problem.scale_free)
         # Between two levels that would both split, a slight misfit of their weights can hide the dip of G itself.
         splits = np.concatenate(([False], self.unstable[self.real], [False]))
         dips = (self.derivative < -self._blur) | (splits[:-1] & splits[1:])[self._length_index]
         promising = ~self.real & ~self.clear & dips & (gradient < -self._blur)
-        # Near the cold top a new level mostly takes the place of c, and gains little unless c gives way.
-        path = self.at.path
-        curvatures = self._curvatures(with_c=path.cold and path.tail > 0 and not self.at.problem.scale_free)
         return np.where(promising, np.maximum(gradient**2 / curvatures, -gradient * self._lightest) / 2, 0)
 
     @cached_property
@@ -269,11 +268,10 @@ class Scan:
 
     def propose(self, chosen: Indices, damping: float = 1.0) -> Path:
         """The path with new levels at the chosen probes."""
-        gradient, hessian, response = self._model
-        curvatures = self._curvatures(with_c=False)[chosen]
-        added = -gradient[chosen] / curvatures
+        (_, hessian, response), (gradient, curvatures) = self._model, self._parabolas(with_c=False)
+        added = -gradient[chosen] / curvatures[chosen]
         # Neighbouring new levels help each other: together they take up to twice the weight that each would alone.
-        alone = added**2 @ curvatures
+        alone = added**2 @ curvatures[chosen]
         together = alone + added @ hessian[chosen][:, chosen] @ added - added**2 @ hessian.diagonal()[chosen]
         added *= alone / max(together, 0.5 * alone)
         change = np.zeros(len(gradient))

@@ -230,7 +230,7 @@ class _Climb:
         distance, error = self.remainder()
         if rung.value - 2 * (distance + error) > goal.stop_above:
             return True
-        return error <= 0.8 * goal.allowed(rung.value) and not (goal.name_phase and self.phase() == "unresolved")
+        return error <= 0.9 * goal.allowed(rung.value) and not (goal.name_phase and self.phase() == "unresolved")
 
     def phase(self) -> str:
         rung = self.history[-1]
@@ -287,7 +287,7 @@ class _Climb:
         if error > max(0.5 * distance, goal.allowed(rung.value)):  # a wild extrapolation is worse than none
             distance, error = 0.0, distance + error
         coarse, fine = rung.best, self.problem.evaluate(rung.best.point, self.finer)
-        if abs(fine.value - coarse.value) > 0.1 * goal.allowed(fine.value) and self.finer != FINEST:
+        if abs(fine.value - coarse.value) > 0.05 * goal.allowed(fine.value) and self.finer != FINEST:
             coarse, fine = fine, self.problem.evaluate(rung.best.point, FINEST)
         error += abs(fine.value - coarse.value) + fine.noise
         phase = self.phase() if goal.name_phase else "unresolved"

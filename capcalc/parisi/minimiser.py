@@ -106,9 +106,11 @@ def _simplified(current: Iterate, shrunk: Array, shortfall: float) -> Iterate | 
 def descend(current: Iterate, precision: float = 0.0, stop_below: float = -math.inf) -> Descent:
     """Descend until the model promises less than `precision` (0: until rounding), or a value is below `stop_below`."""
     radius, reference, polished = 1.0, _sizes(current), 0
+    # Where every pattern can reach its best value, the infimum lies at c = ∞.
+    farthest = 1e8 * (current.path.c or math.inf) if current.path.steps == 0 else math.inf
     for _ in range(_MOST_STEPS):
         step = _newton_step(current, radius)
-        if current.value < stop_below:
+        if current.value < stop_below or current.path.tail > farthest:
             break
         shrunk = reference - _sizes(current)
         done = step.shortfall <= max(precision, 1e-6 * current.noise) or polished >= 3 or radius < 1e-5

@@ -108,7 +108,7 @@ class Landscape:
                 return point
             gain = point.value - self._at_path(start) + shortfall
             if exact and gain < 0.1 * self.goal.allowed(start.value):
-                return start._replace(value=start.value + gain, error=start.error + abs(gain))
+                return start._replace(value=start.value + gain, error=start.error + 1.5 * abs(gain))
             start = self.at(point.parameters, **self.goal.tightened(0.8)._replace(name_phase=True)._asdict())
         return start._replace(error=start.error + 3 * shortfall + self._unfinished(start, inverse))
 

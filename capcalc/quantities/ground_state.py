@@ -93,7 +93,7 @@ def highest_total(spins: str, reward: Potential, alpha: float, goal: Goal, summi
         seeds = _just_unsatisfiable(capacity.best.point, spins) if frozen_allowed else []
     problem = Problem(spins, single(reward), alpha, cold=True)
     solution = climb(problem, goal, seeds=seeds)
-    if solution.best.path.tail > 1e7 and solution.value >= alpha * top - solution.error and summit is not None:
+    if solution.best.value >= alpha * top and summit is not None:
         return Maximum(alpha * top, alpha * depth, None, False)  # RS alone is satisfiable beyond the true capacity
     return Maximum(solution.value, solution.error, solution, solution.optimal)
 
