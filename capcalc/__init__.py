@@ -12,7 +12,6 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from capcalc.checks.simulation import simulate
-    from capcalc.checks.verification import verify
     from capcalc.errors import CapcalcError, ComputationError, InputError, ResultError
     from capcalc.quantities.bipartite import bipartite
     from capcalc.quantities.capacity import ising, spherical
@@ -26,15 +25,13 @@ if TYPE_CHECKING:
     from capcalc.quantities.stability import stability
     from capcalc.quantities.threshold import threshold
     from capcalc.results import Result, Results
-    from capcalc.tables.library import batch, sets, sweep
+    from capcalc.tables.library import batch, sets, sweep, verify
 
 __all__ = [
     "CapcalcError", "ComputationError", "InputError", "Result", "ResultError", "Results", "batch", "bipartite",
     "entropy", "free_energy", "ground_state", "harden", "ising", "phi", "pursuit", "rate", "sets", "simulate",
     "spherical", "stability", "sweep", "threshold", "verify",
 ]  # fmt: skip
-
-_OTHER_HOMES = {"Result": "results", "Results": "results", "verify": "checks.verification"}
 
 
 def __getattr__(name: str) -> Any:
@@ -44,9 +41,8 @@ def __getattr__(name: str) -> Any:
     from capcalc.commands import COMMANDS
 
     command = COMMANDS.get(name.replace("_", "-"))
-    home = (
-        command.module if command else "errors" if name.endswith("Error") else _OTHER_HOMES.get(name, "tables.library")
-    )
+    other = "errors" if name.endswith("Error") else "results" if name.startswith("Result") else "tables.library"
+    home = command.module if command else other
     return getattr(import_module(f"capcalc.{home}"), name)
 
 

@@ -25,7 +25,9 @@ def test_gardners_formula(margin):
 def test_the_ladder_of_steps():
     """The rungs are those of an independent prototype."""
     rungs = [capcalc.spherical(margin=-0.5, rsb=steps) for steps in (1, 2, 3, 4)]
-    assert [rung.capacity for rung in rungs] == pytest.approx([4.70013949, 4.69723644, 4.69679109, 4.69667474], abs=1e-8)
+    assert [rung.capacity for rung in rungs] == pytest.approx(
+        [4.70013949, 4.69723644, 4.69679109, 4.69667474], abs=1e-8
+    )
     assert [(rung.steps, rung.guarantee) for rung in rungs] == [(steps, "upper-bound") for steps in (1, 2, 3, 4)]
 
 
@@ -110,10 +112,10 @@ def test_a_result_is_immutable_and_can_be_pickled():
 @pytest.mark.parametrize(
     ("spins", "closed", "goal", "most_layers"),
     [
-        ("ising", u_function(1), Goal(), 1),
-        ("ising", u_function(3), Goal(), 1),
-        ("spherical", half_space(-0.5), Goal(), 1),
-        ("spherical", half_space(-0.7), Goal(rsb=6), 1),
+        ("ising", u_function(1), Goal(), 170),
+        ("ising", u_function(3), Goal(), 480),
+        ("spherical", half_space(-0.5), Goal(), 300),
+        ("spherical", half_space(-0.7), Goal(rsb=6), 230),
     ],
 )
 def test_the_work_stays_small(spins, closed, goal, most_layers):

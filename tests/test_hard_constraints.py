@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from oracles import agree, mean_squared_violation
+from scipy.integrate import simpson
 from scipy.special import ndtr
 
 import capcalc
@@ -84,7 +85,11 @@ def test_a_jump_and_the_line_from_one_step_to_full():
     jump, gardner = (capcalc.stability("spherical", margin=-3, rsb=steps) for steps in (0, 1))
     assert jump.transition == "discontinuous"
     loads = [0.99 * jump.alpha_unstable, 1.01 * jump.alpha_unstable, 0.99 * gardner.alpha_unstable]
-    assert [capcalc.entropy("spherical", margin=-3, alpha=load).phase for load in loads] == ["RS", "one-step", "one-step"]
+    assert [capcalc.entropy("spherical", margin=-3, alpha=load).phase for load in loads] == [
+        "RS",
+        "one-step",
+        "one-step",
+    ]
     beyond = capcalc.entropy("spherical", margin=-3, alpha=(gardner.alpha_unstable + gardner.capacity) / 2)
     assert beyond.phase in ("mixed", "full-RSB")
 
@@ -118,7 +123,7 @@ def test_jamming_at_a_negative_margin_is_isostatic(margin):
 def test_the_law_of_the_projections_gives_the_mean_potential():
     result = capcalc.free_energy("spherical", "tanh(x)", beta=2, alpha=2, show="fields")
     table = shown(result)
-    assert np.trapezoid(2 * np.tanh(table["h"]) * table["density"], table["h"]) == pytest.approx(result.mean_potential)
+    assert simpson(2 * np.tanh(table["h"]) * table["density"], x=table["h"]) == pytest.approx(result.mean_potential)
 
 
 def test_gardners_threshold():

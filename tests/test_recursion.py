@@ -81,9 +81,12 @@ def test_mass_beyond_a_barely_rounded_corner_is_kept(c, mu):
     """The linear penalty's envelope is a Huber function, whose one-step recursion can be summed directly."""
     path, width = Path(np.array([0.06, 0.94]), np.array([mu]), c), 2.4
     problem = Problem("spherical", single(SetPotential(slab(width), "linear", 1)), 100, cold=True)
-    x, y = np.linspace(-2, 2, 81), np.linspace(-12, 12, 240_001)
+    half = width + np.sinh(np.linspace(-np.arcsinh(width / 1e-4), 12, 100_001)) * 1e-4  # graded toward the corner
+    x, y = np.linspace(-2, 2, 81), np.concatenate((-half[::-1], half))
     depth = np.maximum(np.abs(y) - width, 0)
     tilted = np.exp(-mu * np.where(depth < c, depth**2 / (2 * c), depth - c / 2))
-    inner = [np.log(np.average(tilted, weights=np.exp(-((y - each) ** 2) / (2 * 0.94)))) / mu for each in x]
+    inner = [
+        np.log(np.average(tilted, weights=np.gradient(y) * np.exp(-((y - each) ** 2) / (2 * 0.94)))) / mu for each in x
+    ]
     expected = np.average(inner, weights=np.exp(-(x**2) / (2 * 0.06)))
     assert problem.phi(path, STANDARD, 1e-3) == pytest.approx(expected, rel=1e-7)

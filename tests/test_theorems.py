@@ -98,13 +98,17 @@ def test_a_large_beta_approaches_the_ground_state(spins, penalty, alpha):
     case = {"margin": -0.3, "penalty": penalty, "alpha": alpha}
     warm = capcalc.free_energy(spins, beta=1e4, **case).free_energy + math.log(2) * (spins == "ising")
     # What is left over is the entropy: none for Ising spins, and about log(β)/2 on the sphere.
-    assert -warm / 1e4 == pytest.approx(capcalc.ground_state(spins, **case).energy, abs=1e-6 if spins == "ising" else 6e-4)
+    assert -warm / 1e4 == pytest.approx(
+        capcalc.ground_state(spins, **case).energy, abs=1e-6 if spins == "ising" else 6e-4
+    )
 
 
 @pytest.mark.parametrize("spins", PRIORS)
 @pytest.mark.parametrize("penalty", ["linear", "quadratic", "count"])
 def test_the_ground_state_leaves_zero_at_the_capacity(spins, penalty):
-    below, above = (capcalc.ground_state(spins, margin=-0.3, penalty=penalty, alpha=load) for load in ("0.999c", "1.02c"))
+    below, above = (
+        capcalc.ground_state(spins, margin=-0.3, penalty=penalty, alpha=load) for load in ("0.999c", "1.02c")
+    )
     assert (below.energy, below.phase) == (0, "satisfiable")
     assert 2 * above.error < above.energy < 0.01
 
@@ -179,7 +183,8 @@ def test_the_rate_of_the_mean_projection_is_the_area_of_a_cap():
 def test_a_second_observable_at_its_conditional_mean_costs_nothing():
     alone = capcalc.rate("spherical", "tanh(x)", alpha=2, at=0.2)
     nudged = [
-        capcalc.free_energy("spherical", f"{alone.tilt[0]}*tanh(x)+{step}*cos(x)", alpha=2).value for step in (-1e-4, 1e-4)
+        capcalc.free_energy("spherical", f"{alone.tilt[0]}*tanh(x)+{step}*cos(x)", alpha=2).value
+        for step in (-1e-4, 1e-4)
     ]
     both = capcalc.rate("spherical", ["tanh(x)", "cos(x)"], alpha=2, at=[0.2, (nudged[1] - nudged[0]) / 4e-4])
     assert agree(alone, both, 1e-8)

@@ -44,9 +44,9 @@ def test_a_jump_is_found():
 
 def test_no_start_beats_the_best_single_step():
     problem, result = ratio_problem("spherical", square_wave(2)), capcalc.spherical("squarewave", delta=2, rsb=1)
-    starts = [Path(np.array([1 - rest, rest]), np.array([mu / rest]), 1.0) for rest in (0.99, 0.3, 0.003) for mu in (0.3, 9)]
+    starts = [Path(np.array([1 - rest, rest]), np.array([mu / rest]), 1.0) for rest in (0.9, 1e-4) for mu in (0.3, 300)]
     minima = [descend(problem.evaluate(start, STANDARD)).best.value for start in starts]
-    assert max(minima) > min(minima) * (1 + 1e-4)  # there really are several
+    assert max(minima) > min(minima) * (1 + 1e-4)  # some starts do get stuck
     assert agree(result, min(minima), 1e-9)
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,30 +10,14 @@ import numpy as np
 from capcalc.checks.claims import Claim, functional_of, read_claim, read_path, reward_of
 from capcalc.checks.functional import first_order_gain
 from capcalc.commands import COMMANDS
-from capcalc.errors import InputError, ResultError
+from capcalc.errors import InputError
 from capcalc.quantities.report import command
-from capcalc.results import Frozen, Result, Results, Verification
+from capcalc.results import Frozen, Verification
 
 PASS, FAIL, NOT_CLAIMED = "pass", "fail", "not-claimed"
 _LEAST_DOUBT = 5e-7  # relative to the functional's terms: what this quadrature can be sure of
 _MOST_DOUBT = 3e-5  # beyond this it could not see a change of 1e-4
 _LONGEST_EXTRAPOLATION = 80  # in units of the claimed error; the ladder's own estimate allows no more
-
-
-def verify(file: str | Path | Result | Mapping[str, Any]) -> Results[Verification]:
-    """Check a result, its `to_dict()`, or each result in a JSON or JSON Lines file. A failed check raises."""
-    if isinstance(file, Result | Mapping):
-        record = file.to_dict() if isinstance(file, Result) else file
-        return Results([verify_record(record, 1, record.get("command"))])
-    from capcalc.tables.records import opened
-    from capcalc.tables.saved import saved_results
-    from capcalc.tables.table import run
-
-    with opened(file) as text:
-        rows = Results(row for task in saved_results(text, file).tasks for row in run(task).results)
-    if failed := next((row for row in rows if not row.succeeded), None):
-        raise ResultError(failed, rows)
-    return rows  # type: ignore[return-value]
 
 
 @command

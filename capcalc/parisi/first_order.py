@@ -7,7 +7,6 @@ each new weight. The same pass gives the Hessian in the weights, and so the gain
 import math
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -16,6 +15,7 @@ from capcalc.arrays import Array, Indices, Mask
 from capcalc.errors import UnreachableError
 from capcalc.parisi.path import Path
 from capcalc.parisi.problem import Iterate
+from capcalc.parisi.valley import Valley
 
 # A probe is placed by the logit of its fraction of the length that it cuts. Spacings are in the logit of the overlap.
 _PLACES = np.linspace(-30, 30, 121)
@@ -23,6 +23,7 @@ _SPACING = 1.3
 _BELOW = np.array([-4.5, -2.0, -0.7])
 _ABOVE = np.array([0.6, 1.6, 2.8, 4.2, 5.8, 7.6, 9.6, 11.8, 14.0, 16.5, 19.0])
 _DEEPEST = 11.0
+_CLOSEST = 22.0
 _MOST_REFINEMENTS = 4
 _NATURAL_SHARE = 0.22  # of the harmonic mean of the neighbours' weights; 0.24 on a fine and even mesh
 
@@ -42,10 +43,12 @@ def _probe_places(at: Iterate) -> list[Array]:
         elif is_last:
             depth = max(_DEEPEST - path.logits[-1], 4.0)
             marks = row[0] + _ABOVE[: _ABOVE.searchsorted(depth) + 1]
-            marks = marks[marks - row[0] + path.logits[-1] < 22 - 3 * (at.problem.spins == "ising")]
+            marks = marks[marks - row[0] + path.logits[-1] < _CLOSEST - 3 * (at.problem.spins == "ising")]
         else:
             lower = row[-1] - 5.5 - min(max(path.logits[index], 0), 20) if from_zero else row[0]
-            upper = min(row[-1], lower + 26)
+            # Below a frozen top, the overlaps soon come closer to 1 than the arithmetic can tell.
+            is_frozen = path.remaining[index] == 0 and not from_zero
+            upper = min(row[-1], lower + (max(_CLOSEST - path.logits[index - 1], 2) if is_frozen else 26))
             span = (
                 upper - lower if from_zero else max(upper - lower, min(path.logits[index] - path.logits[index - 1], 20))
             )
@@ -65,39 +68,6 @@ def _with_probes(point: Path, places: list[Array]) -> tuple[Path, Array]:
     weights = np.zeros(len(lengths) - 1)
     weights[np.isinf(after[:-1])] = point.weights
     return replace(point, lengths=lengths, weights=weights), after[:-1]
-
-
-class _Valley(NamedTuple):
-    """G and its slope at two neighbouring probes, which are `width` apart in the logit."""
-
-    left: int
-    width: float
-    low: float
-    high: float
-    fall: float
-    rise: float
-
-    @property
-    def lower_bound(self) -> float:
-        """Where the two tangents meet."""
-        meeting = (self.high - self.low - self.rise * self.width) / (self.fall - self.rise)
-        return self.low + self.fall * min(max(meeting, 0), self.width)
-
-    @property
-    def fraction(self) -> float:
-        """Of the way across, at which the cubic through these values is least."""
-        x = np.linspace(0.002, 0.998, 499)
-        step, fall, rise = self.high - self.low, self.fall * self.width, self.rise * self.width
-        return float(x[(x * step + x * (1 - x) * ((1 - x) * (fall - step) - x * (rise - step))).argmin()])
-
-    @property
-    def is_located(self) -> bool:
-        return min(-self.fall, self.rise) * self.width < 2e-3 * (self.rise - self.fall)
-
-    @property
-    def bottom(self) -> float:
-        value, slope = min((self.low, self.fall), (self.high, self.rise), key=lambda end: abs(end[1]))
-        return max(value - 0.5 * slope**2 * self.width / (self.rise - self.fall), self.lower_bound)
 
 
 class Scan:
@@ -154,13 +124,13 @@ class Scan:
         return not (self.failing.any() or self.unstable.any())
 
     @cached_property
-    def _valleys(self) -> list[_Valley]:
+    def _valleys(self) -> list[Valley]:
         """The local minima of G that lie between two probes."""
         path = self._fine.path
         slope = -self._descent * path.times * path.remaining  # in the logit
         turns = (~self.real[:-1] & ~self.real[1:] & (slope[:-1] < 0) & (slope[1:] > 0)).nonzero()[0]
         return [
-            _Valley(
+            Valley(
                 left,
                 path.logits[left + 1] - path.logits[left],
                 *self.derivative[left : left + 2],
@@ -186,7 +156,7 @@ class Scan:
         for valley in self._valleys:
             left = valley.left
             if valley.lower_bound < 0 and (not valley.is_located if exact else self.clear[left : left + 2].all()):
-                extra.append((length[left], place[left] + valley.fraction * (place[left + 1] - place[left])))
+                extra.append((length[left], place[left] + valley.cubic_minimum[0] * (place[left + 1] - place[left])))
         if exact and not self.real[0] and self._descent[0] < 0 and place[0] > _PLACES[0]:
             extra.append((0, _PLACES[0]))
         if not extra or len(extra) > 12:
@@ -204,7 +174,9 @@ class Scan:
         fine, top, free = self._fine, self._fine.path.steps, np.append(self._free, False)
         directions = np.pad(self._directions, ((0, 1), (1, 0)))
         directions[-1, 0] = 1
-        hessian = directions @ (fine.cost.source_hessian() + fine.rest.hessian[top:, top:]) @ directions.T / fine.divisor
+        hessian = (
+            directions @ (fine.cost.source_hessian() + fine.rest.hessian[top:, top:]) @ directions.T / fine.divisor
+        )
         scale = np.sqrt(np.abs(hessian.diagonal()[free]) + 1e-300)[:, None]
         # Where the real weights are not at a strict minimum, readjusting them would seem to stiffen the new ones.
         curvatures, axes = np.linalg.eigh(hessian[free][:, free] / (scale * scale.T))
@@ -228,7 +200,10 @@ class Scan:
         """The slope and curvature in each new weight alone. If `with_c`, c is readjusted too."""
         gradient, hessian, _ = self._model
         yielding = hessian[-1] / hessian[-1, -1] if with_c and hessian[-1, -1] > 0 else 0 * gradient
-        slopes, curvatures = (gradient - yielding * gradient[-1])[:-1], (hessian.diagonal() - yielding * hessian[-1])[:-1]
+        slopes, curvatures = (
+            (gradient - yielding * gradient[-1])[:-1],
+            (hessian.diagonal() - yielding * hessian[-1])[:-1],
+        )
         return slopes, np.maximum(curvatures, np.abs(slopes) / self._heaviest) + 1e-300
 
     @cached_property

@@ -270,7 +270,7 @@ class _Climb:
                 # Newton's last steps are cheap, and a path that may be the answer should be exact.
                 if rung.value >= goal.stop_below and (rung.steps == goal.rsb or not rung.scan.failing.any()):
                     self.history[-1] = self.polished(rung) if rung.shortfall > 1e-3 * rung.best.noise else rung
-        except ExhaustedError:
+        except (ExhaustedError, UnreachableError):
             if not self.history[-1].is_scanned:
                 self.history.pop()
             if len(self.history) < 2:

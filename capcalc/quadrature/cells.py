@@ -41,7 +41,9 @@ class Cells(NamedTuple):
 
 def _largest_nearby(values: Array, edges: Array, distance: float) -> Array:
     """For each panel, the largest of the values of the panels within `distance` of it."""
-    spans = np.column_stack((edges[1:].searchsorted(edges[:-1] - distance), edges[:-1].searchsorted(edges[1:] + distance)))
+    spans = np.column_stack(
+        (edges[1:].searchsorted(edges[:-1] - distance), edges[:-1].searchsorted(edges[1:] + distance))
+    )
     return np.maximum.reduceat(np.append(values, 0), spans.ravel())[::2]
 
 

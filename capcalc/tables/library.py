@@ -1,19 +1,20 @@
-"""Tables for programs: sweeps and batch files as streams of results."""
+"""Tables for programs: sweeps, batch files and saved results as streams of results."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from capcalc.commands import COMMANDS
+from capcalc.commands import COMMANDS, VERIFY
 from capcalc.constraints.named import FAMILIES
-from capcalc.errors import InputError
-from capcalc.results import Frozen, Result
+from capcalc.errors import InputError, ResultError
+from capcalc.results import Frozen, Result, Results
 from capcalc.spelling import integer_within
 from capcalc.tables.batch import Batch
 from capcalc.tables.grid import grid
 from capcalc.tables.records import opened
+from capcalc.tables.saved import saved_results
 from capcalc.tables.table import Table
 from capcalc.tables.workers import run_all
 
@@ -39,6 +40,18 @@ def batch(file: str | Path, *, jobs: int | None = None, **defaults: Any) -> Iter
     """The results of the cases in a CSV, TSV or JSON Lines file. Its other columns join each result's inputs."""
     with opened(file) as text:
         yield from _results(Batch(text, defaults).table(file, logging.getLogger("capcalc").info), read_jobs(jobs))
+
+
+def verify(file: str | Path | Result | Mapping[str, Any]) -> Results[Any]:
+    """Check a result, its `to_dict()`, or each result in a JSON or JSON Lines file. A failed check raises."""
+    if isinstance(file, Result | Mapping):
+        record = file.to_dict() if isinstance(file, Result) else file
+        return Results([VERIFY.function(record, 1, record.get("command"))])
+    with opened(file) as text:
+        rows = Results(_results(saved_results(text, file), 1))
+    if failed := next((row for row in rows if not row.succeeded), None):
+        raise ResultError(failed, rows)
+    return rows
 
 
 def sets() -> list[dict[str, Any]]:

@@ -65,7 +65,8 @@ def run(task: Task) -> Done:
     try:
         if task.fault is not None:
             raise task.fault
-        answer = task.command.function(**task.options)
+        # A missing option is passed as None, so that the command itself says what it needs.
+        answer = task.command.function(**{**dict.fromkeys(task.command.required), **task.options})
         return Done(task, list(answer) if isinstance(answer, Results) else [answer])
     except ResultError as error:
         return Done(task, [_located(task, row) for row in error.rows])

@@ -43,9 +43,13 @@ def run_all(tasks: Iterable[Task], count: int | None, jobs: int | None) -> Gener
 
 
 def _on_workers(tasks: Iterator[Task], jobs: int) -> Generator[Done, None, None]:
+    from multiprocessing import Pipe
+
     from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(jobs, initializer=_serve, initargs=(os.getpid(),), env=SINGLE_THREADED)
+    # The workers end when this pipe closes. loky's own kill_workers prints a traceback if any task is still waiting.
+    workers_end, lifeline = Pipe(duplex=False)
+    pool = ProcessPoolExecutor(jobs, initializer=_serve, initargs=(workers_end,), env=SINGLE_THREADED)
     # A thread feeds the pool, so that finished rows go out even while a stream of input is silent.
     pending: queue.Queue[Any] = queue.Queue(_AHEAD * jobs)
     stopped = threading.Event()
@@ -64,25 +68,26 @@ def _on_workers(tasks: Iterator[Task], jobs: int) -> Generator[Done, None, None]
             if isinstance(item, Exception):
                 raise item
             yield item.result()
+        pool.shutdown()
     except BrokenProcessPool:
         raise ComputationError(
             "a worker process was killed, perhaps for lack of memory; the rows so far are intact"
         ) from None
     finally:
         stopped.set()
-        pool.shutdown(wait=True, kill_workers=True)
+        lifeline.close()
+        pool.shutdown()
         with contextlib.suppress(queue.Empty):  # make room, so that the feeder can end
             while True:
                 pending.get_nowait()
 
 
-def _serve(parent: int) -> None:
+def _serve(lifeline: Any) -> None:
     """A worker leaves Ctrl-C to its parent, and ends when the parent does, even by SIGKILL."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        lifeline.poll(None)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

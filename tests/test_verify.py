@@ -1,0 +1,76 @@
+import json
+import math
+from functools import cache
+
+import pytest
+from oracles import mean_squared_violation, nested_phi, rows_of, spherical_cost, u_function_log_mass
+
+import capcalc
+
+CASES = {
+    "ising": lambda: capcalc.ising("ufunc", K=1.5),
+    "spherical": lambda: capcalc.spherical(margin=-1),
+    "two steps": lambda: capcalc.spherical("wedge", K=1, rsb=2),
+    "entropy": lambda: capcalc.entropy("spherical", margin=-1, alpha=11),
+    "formula": lambda: capcalc.free_energy("ising", "abs(x)", alpha=1, beta=2, field=0.3),
+    "mark": lambda: capcalc.free_energy("spherical", "-relu(t-x)", mark="t=normal(0,0.5)", alpha=1),
+    "gaussian": lambda: capcalc.free_energy("gaussian", "tanh(x)", alpha=2, mass=0.5),
+    "ground state": lambda: capcalc.ground_state("ising", "-abs(x)", alpha=1),
+}
+
+
+@cache
+def solved(name):
+    return CASES[name]()
+
+
+def failed_check(record):
+    with pytest.raises(capcalc.ResultError) as caught:
+        capcalc.verify(record)
+    return caught.value.result
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_true_result_passes_and_one_changed_by_1e_4_fails(name):
+    result = solved(name)
+    assert capcalc.verify(result).value_check == "pass"
+    for factor in (1 - 1e-4, 1 + 1e-4):
+        checked = failed_check(result.to_dict() | {result.headline: result.value * factor})
+        assert (checked.value_check, checked.headline_check) == ("pass", "fail")
+
+
+def test_a_changed_bound_or_input_fails_the_value():
+    record = solved("spherical").to_dict()
+    assert failed_check(record | {"upper_bound": record["upper_bound"] * (1 + 1e-4)}).value_check == "fail"
+    assert failed_check(record | {"margin": -1.0001}).value_check == "fail"
+
+
+def test_a_hand_written_rs_path_is_evaluated_and_judged():
+    record = {"spins": "spherical", "margin": 0.5, "path": {"q": [], "mu": []}}
+    assert capcalc.verify(record).value_at_path == pytest.approx(1 / mean_squared_violation(0.5))
+    checked = failed_check(record | {"margin": -1})
+    assert checked.value_at_path == pytest.approx(1 / mean_squared_violation(-1))
+    assert checked.first_order_check == "fail"
+
+
+def test_a_hand_written_step_path_against_nested_quadrature():
+    q, gamma = [0.1, 0.5], [0.4, 1]
+    record = {"spins": "spherical", "set": "ufunc", "K": 1, "alpha": 1, "rsb": 1, "path": {"q": q, "gamma": gamma}}
+    expected = spherical_cost(q, gamma) + nested_phi(u_function_log_mass(1), q, gamma)
+    assert capcalc.verify(record).value_at_path == pytest.approx(expected)
+
+
+def test_results_with_no_path_are_checked_against_the_capacity():
+    record = capcalc.entropy("ising", alpha=0.9).to_dict()
+    assert record["entropy"] == -math.inf
+    assert capcalc.verify(record).headline_check == "pass"
+    assert failed_check(record | {"alpha": 0.8}).headline_check == "fail"
+
+
+def test_the_command_checks_each_saved_row(capcalc_cli):
+    capcalc_cli("ising --margin 0,1 -o a.jsonl")
+    capcalc_cli("verify a.jsonl")
+    first, second = map(json.loads, (capcalc_cli.folder / "a.jsonl").read_text().splitlines())
+    second["capacity"] += 1e-4
+    rows = rows_of(capcalc_cli("verify -", code=1, stdin=json.dumps([first, second, {"command": "rate"}])).stdout)
+    assert [row["status"] for row in rows] == ["ok", "check-failed", "invalid"]
