@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pytest
 from oracles import agree, mean_squared_violation
-from scipy.integrate import simpson
 from scipy.special import ndtr
 
 import capcalc
@@ -123,7 +122,9 @@ def test_jamming_at_a_negative_margin_is_isostatic(margin):
 def test_the_law_of_the_projections_gives_the_mean_potential():
     result = capcalc.free_energy("spherical", "tanh(x)", beta=2, alpha=2, show="fields")
     table = shown(result)
-    assert simpson(2 * np.tanh(table["h"]) * table["density"], x=table["h"]) == pytest.approx(result.mean_potential)
+    assert np.trapezoid(2 * np.tanh(table["h"]) * table["density"], x=table["h"]) == pytest.approx(
+        result.mean_potential
+    )
 
 
 def test_gardners_threshold():

@@ -236,3 +236,31 @@ def test_the_guarantee_says_what_is_proved(spins, potential, options, expected):
 def test_a_potential_with_no_answer_is_refused(spins, potential, options, cause):
     with pytest.raises(capcalc.InputError, match=cause):
         capcalc.free_energy(spins, potential, alpha=1, **options)
+
+
+def test_a_score_that_is_sharp_in_a_noisy_label():
+    """Regression with a Gaussian bump depends only on y − x, whose law is normal, so RS is a one-dimensional problem."""
+    z, y = np.linspace(-8, 8, 201), np.linspace(-9, 9, 9001)
+
+    def replica_symmetric(r):
+        x = math.sqrt(2 - 2 * r + 0.09) * z[:, None]
+
+        def total(c):
+            envelope = (np.exp(-y * y) - (y - x) ** 2 / (2 * c)).max(axis=1)
+            return np.average(envelope, weights=np.exp(-z * z / 2)) + (1 - r * r) / (6 * c)
+
+        return -minimize_scalar(total, bounds=(0.1, 1)).fun
+
+    expected = minimize_scalar(replica_symmetric, bounds=(0.95, 0.99), options={"xatol": 1e-4})
+    result = capcalc.pursuit("exp(-(y-x)^2)", teacher="g+0.3*noise", alpha=3)
+    assert result.maximum == pytest.approx(-expected.fun, abs=3e-6)
+    assert result.r == pytest.approx(expected.x, abs=1e-3)
+
+
+def test_a_teacher_without_noise_is_recovered():
+    result = capcalc.pursuit("-(y-abs(x))^2", teacher="abs(g)", alpha=2)
+    assert (result.maximum, result.r) == (0, 1)
+
+
+def test_a_score_that_overflows_on_one_side_is_not_taken_for_bounded():
+    assert capcalc.pursuit("-log(1+exp(-x))", alpha=3).guarantee == "prediction"

@@ -7,7 +7,7 @@ from functools import cache
 from capcalc.parisi.ladder import Goal, Solution, climb
 from capcalc.parisi.problem import Problem
 
-ORDERS = (4, 6, 9, 13, 19, 27, 38, 54)
+ORDERS = (4, 6, 9, 13, 19, 27, 38, 54, 76, 108)
 
 
 def climb_averaged(problem_of: Callable[[int], Problem], goal: Goal) -> tuple[Solution, int]:

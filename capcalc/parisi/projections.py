@@ -15,7 +15,7 @@ from capcalc.quadrature.panels import ORDER, WEIGHTS, Table, graded_edges, inter
 from capcalc.quadrature.resolution import FINE, STANDARD
 
 _POINTS = 400
-_RANGE = 7.5
+_RANGE = 8  # standard deviations
 
 
 class ProjectionLaw(NamedTuple):
@@ -122,9 +122,10 @@ def _law_of_h(potential: Potential, outcome: Outcome, at: Iterate) -> Callable[[
 def _after_last_kernel(potential: Potential, top: Table, law: Array, variance: float) -> _Density:
     """Push the walk through exp(u(h)) N(h − x), on panels that are graded toward every wall and kink."""
     sigma, joints = math.sqrt(variance), potential.joints
-    lower, upper = top.edges[0] - _RANGE * sigma, top.edges[-1] + _RANGE * sigma
-    graded = graded_edges(lower, upper, joints, np.full(len(joints), 1e-4 * sigma))
-    edges = with_joints(with_joints(graded, top.edges), joints)
+    overhang = sigma * np.arange(1, _RANGE + 1)
+    edges = np.concatenate((top.edges[0] - overhang[::-1], top.edges, top.edges[-1] + overhang))
+    graded = graded_edges(edges[0], edges[-1], joints, np.full(len(joints), 1e-4 * sigma))
+    edges = with_joints(edges, np.append(graded, joints))
     y = nodes_of(edges[:-1], differences(edges))
     piece = potential.piece_at(y.ravel())
     value, slope, curvature = (each.reshape(y.shape) for each in potential.on_piece(y.ravel(), piece))

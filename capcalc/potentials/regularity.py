@@ -16,7 +16,8 @@ def _size(potential: Potential) -> float:
 
 
 def _outer_and_inner(y: Array, sizes: Array) -> tuple[float, float]:
-    outer = np.abs(y) > 0.25 * np.abs(y).max()
+    # An overflow can end the survey early on one side.
+    outer = (y < 0.25 * y[0]) | (y > 0.25 * y[-1])
     return float(sizes[outer].max()), float(sizes[~outer].max())
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from capcalc.quadrature.rules import composite, distinct, gauss_rule, switch_poi
 
 _REACH = 7.5
 _MOST_CLASSES = 24
+_SPLIT_FROM = 13
 _NAMES = ("g", "g1", "g2", "noise")
 _GENERIC = np.array([-1.234, 0.377, 0.911])  # values of the other variables at which to look for a switch
 
@@ -71,6 +73,18 @@ def _density(x: Array) -> Array:
     return np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
 
 
+def _label_rule(values: Array, weights: Array, order: int) -> tuple[Array, Array, Array]:
+    """As `gauss_rule`. A score in y·x turns sharply at y = 0, so a long rule is split there."""
+    sides = [side for side in (values < 0, values >= 0) if weights[side].sum() > 1e-12]
+    if order < _SPLIT_FROM or len(sides) < 2:
+        return gauss_rule(values, weights, order)
+    shares = np.array([np.ptp(values[side]) for side in sides]) / np.ptp(values)
+    orders = np.ceil(order * np.maximum(shares, 0.3)).astype(int).tolist()
+    rules = [gauss_rule(values, weights * side, own) for side, own in zip(sides, orders, strict=True)]
+    nodes, masses, basis = map(np.concatenate, zip(*rules, strict=True))
+    return nodes, masses, basis
+
+
 class Label(NamedTuple):
     """A value of the label, and weights on points G that stand for the law of G given it."""
 
@@ -112,7 +126,7 @@ class Teacher:
         elif len(self.names) == 1:
             return self._along_one_gaussian(points.ravel(), weights.ravel(), order)
         else:  # the channel is interpolated in the label, which gives each node a signed law of G
-            nodes, _, basis = gauss_rule(values.ravel(), weights.ravel(), order)
+            nodes, _, basis = _label_rule(values.ravel(), weights.ravel(), order)
             shares = basis.reshape(-1, *values.shape)
         found = []
         for node, share in zip(nodes, shares, strict=True):
@@ -122,6 +136,38 @@ class Teacher:
             if own.sum() > 1e-14:
                 found.append(Label(float(node), float(own.sum()), where[own != 0], own[own != 0] / own.sum()))
         return found
+
+    @cached_property
+    def can_condition(self) -> bool:
+        """Whether the label is strictly monotone in the noise, so that G has a density given it."""
+        if self.is_discrete or self.names[-1] != "noise":
+            return False
+        values = dict.fromkeys(self.directions, np.random.default_rng(0).standard_normal((200, 1)))
+        steps = np.diff(self._expression(values | {"noise": np.linspace(-4, 4, 400)}))
+        return bool((steps > 0).all() or (steps < 0).all())
+
+    def conditioned_labels(self, order: int) -> list[Label]:
+        """A Gauss rule for the label, with the true law of G given each node. It suits a score that is sharp in y."""
+        samples = gaussian_samples(self.label, self.names, 8 + order // 2 + 24 * (len(self.directions) == 1))
+        likely = samples.weights > 1e-18
+        nodes, masses, _ = _label_rule(samples.values[likely], samples.weights[likely], order)
+        points = {name: samples.points[name] for name in self.directions}
+
+        def label_at(noise: Array) -> Array:
+            return self._expression(points | {"noise": noise})
+
+        noise, step = np.zeros((len(samples.weights), len(nodes))), 6.0
+        rising = np.sign(label_at(noise + 1) - label_at(noise))
+        for _ in range(44):
+            noise, step = noise - step * rising * np.sign(label_at(noise) - nodes), step / 2
+        slope = np.abs(label_at(noise + 1e-5) - label_at(noise - 1e-5))
+        weights = samples.weights.sum(axis=1)[:, None] * _density(noise) * (np.abs(noise) < 11) / (slope + 1e-300)
+        where = np.column_stack(list(points.values()))
+        return [
+            Label(float(node), float(mass), where[own > 1e-15 * own.max()], own[own > 1e-15 * own.max()] / own.sum())
+            for node, mass, own in zip(nodes, masses, weights.T, strict=True)
+            if mass > 1e-14 and own.sum() > 0
+        ]
 
     def _along_one_gaussian(self, points: Array, weights: Array, order: int) -> list[Label]:
         """With no noise the label fixes G, so the rule is one for G itself, split at the label's kinks."""

@@ -9,7 +9,7 @@ import numpy as np
 from capcalc.arrays import Array
 from capcalc.case import Case
 from capcalc.parisi.averaging import ORDERS, climb_averaged
-from capcalc.parisi.ladder import Goal
+from capcalc.parisi.ladder import Goal, climb
 from capcalc.parisi.outer import Landscape, Point
 from capcalc.parisi.problem import Mark, Problem
 from capcalc.parisi.recursion import Start
@@ -31,6 +31,12 @@ def _inside(angles: Array) -> Array:
     return angles * min(1, _STEEPEST / (float(np.linalg.norm(angles)) + 1e-300))
 
 
+def _mirrors(peak: Point, other: Point) -> bool:
+    """Whether `peak` is the negative one of two mirror images, of which only the positive one is reported."""
+    is_opposite = peak.parameters[0] < 0 and np.allclose(peak.parameters, -other.parameters)
+    return is_opposite and math.isclose(peak.value, other.value, rel_tol=1e-7)
+
+
 class Supervised:
     def __init__(self, case: Case, goal: Goal) -> None:
         self.alpha, self.goal, self.teacher = case.alpha, goal, Teacher(case.teacher)
@@ -38,9 +44,27 @@ class Supervised:
         self.labels = cache(self.teacher.labels)
         self.potential = cache(lambda label: combination([(1.0, self.score)], {"y": label}))
         self.first_order = ORDERS[2 if self.teacher.is_discrete else 1]
+        if self.teacher.can_condition:
+            self._choose_rule()
+
+    def _choose_rule(self) -> None:
+        """Interpolating in the label suits a smooth score, and conditioning on it a sharp one. Both are tried."""
+        angles = np.full(len(self.teacher.directions), 1.2 / math.sqrt(len(self.teacher.directions)))
+        at = climb(self._problem(angles, ORDERS[0]), self.goal._replace(rsb=0, name_phase=False)).best
+        rules, doubts = (self.labels, cache(self.teacher.conditioned_labels)), []
+        for self.labels in rules:
+            doubts.append(np.ptp([self._problem(angles, order).value_at(at) for order in ORDERS[2:5]]))
+            if doubts[-1] < 0.01 * self.goal.allowed(at.value):
+                return
+        self.labels = rules[np.argmin(doubts)]
 
     def highest_total(self) -> tuple[Maximum, dict[str, Any]]:
         """The maximum of (1/d) Σ score, and the fields of a result that say where it lies."""
+        for direction in np.array([[1.0], [-1.0]]) if len(self.teacher.names) == 1 else ():
+            edge, edge_error = self._aligned(direction)
+            if abs(edge - self._ceiling) <= 0.1 * self.goal.allowed(edge):  # the teacher itself scores perfectly
+                error = edge_error + abs(edge - self._ceiling)
+                return Maximum(edge, error, None, True), self._components(direction) | _ALIGNED
         best = self._refined(self._best_peak())
         solution, _ = climb_averaged(partial(self._problem, best.parameters), self.goal.tightened(0.8))
         value, overlap = solution.value, _overlap(best.parameters)
@@ -102,15 +126,20 @@ class Supervised:
     def _best_peak(self) -> Point:
         goal = self.goal
         peaks = self._landscape(self.first_order, goal).peaks(*self._grid())
-        if len(peaks) > 1 and peaks[1].value > peaks[0].value - 0.1 * abs(peaks[0].value):
+        peaks = [
+            peak
+            for peak in peaks
+            if peak.value >= peaks[0].value - 0.1 * abs(peaks[0].value)
+            and not any(_mirrors(peak, other) for other in peaks)
+        ]
+        if len(peaks) > 1:
             rough = self._landscape(self.first_order, goal.tightened(max(1e-4 / goal.tolerance, 1)))
             peaks = [rough.ascend(peak, 0.2, self._reaches_ceiling, _inside) for peak in peaks]
-        # Of two mirror images the positive one is reported.
         return max(peaks, key=lambda peak: peak.value + 1e-4 * abs(peak.value) * np.sign(peak.parameters[0]))
 
     def _refined(self, best: Point) -> Point:
         """The rule for the labels is chosen at the best overlap, which then may move a little."""
-        loose = self.goal.tightened(30)._replace(name_phase=False)
+        loose = self.goal.tightened(30)._replace(rsb=0, name_phase=False)
         for _ in range(3):
             checked = climb_averaged(partial(self._problem, best.parameters), loose)[1]
             search = self._landscape(ORDERS[ORDERS.index(checked) - 1], self.goal.tightened(0.5))
