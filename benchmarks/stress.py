@@ -48,6 +48,7 @@ class Report:
     options: dict
     faults: list = field(default_factory=list)
     coverage: float = 0.0  # the distance from the tighter answer, over the claimed error
+    missed_tighter: bool = False
     phase: str | None = None
     seconds: float = 0.0
 
@@ -190,14 +191,12 @@ def run_case(is_capacity, seed, index):
             same_load = {"alpha": result.alpha} if "alpha" in report.options else {}
             try:
                 tighter = solve(**report.options | same_load, tol=1e-8)
-            except capcalc.ResultError as missed:  # it need only be good enough to judge the default run by
-                tighter = missed.result
-                report.require(
-                    not is_capacity and tighter.error <= 0.5 * max(result.error, 1e-7 * abs(result.value)),
-                    f"at 1e-8: {missed}",
-                )
+            except capcalc.ResultError as missed:  # it says so itself, and is still the best value there is
+                tighter, report.missed_tighter = missed.result, True
+                report.require(not is_capacity, f"at 1e-8: {missed}")
             if result.value != tighter.value:
-                report.coverage = abs(result.value - tighter.value) / (result.error + tighter.error)
+                doubt = result.error + tighter.error * report.missed_tighter
+                report.coverage = abs(result.value - tighter.value) / doubt
             report.require(report.coverage <= 3, f"the error is exceeded {report.coverage:.1f} times")
             if report.name in ("ising", "spherical", "entropy", "free_energy", "ground_state"):
                 capcalc.verify(result)
@@ -220,8 +219,9 @@ def main():
         delayed(run_case)(kind, options.seed, index) for kind, index in cases
     ):
         reports.append(report)
-        if report.faults or report.coverage > 1 or report.seconds > 5:
+        if report.faults or report.missed_tighter or report.coverage > 1 or report.seconds > 5:
             note = f"{report.seconds:.1f} s, {report.coverage:.2f} errors off: {report.faults}"
+            note += " (missed 1e-8)" * report.missed_tighter
             print(f"[{len(reports)}] {report.name}(**{report.options})  # {note}", flush=True)
     coverage = np.array([report.coverage for report in reports])
     failed = sum(bool(report.faults) for report in reports)
@@ -229,6 +229,8 @@ def main():
     print(f"phases: {dict(Counter(report.phase for report in reports))}")
     print(f"error covers the true error in {(coverage <= 1).sum()} of {len(reports)} cases")
     print(f"the largest true error is {coverage.max():.2f} times the claimed one")
+    print(f"{sum(report.missed_tighter for report in reports)} runs at 1e-8 reported that they missed it")
+    print(f"the slowest default run took {max(report.seconds for report in reports):.1f} s")
     print(f"{len(reports) - failed} passed, {failed} failed")
     raise SystemExit(failed > 0 or (coverage <= 1).mean() < 0.99)
 

@@ -38,6 +38,8 @@ left.set(xlabel="$K$", ylabel=r"$\alpha$", yscale="log", title=r"Ising spins, $|
 right.set(xlabel="$K$", ylabel="relative excess over the capacity", yscale="log", xlim=left.get_xlim())
 for axes in (left, right):
     axes.axvline(low, color="0.5", linewidth=0.7)
-right.text(low - 0.04, 0.5, "annealed is exact", rotation=90, ha="right", va="center", transform=right.get_xaxis_transform())
+right.text(
+    low - 0.04, 0.5, "annealed is exact", rotation=90, ha="right", va="center", transform=right.get_xaxis_transform()
+)
 left.legend(frameon=False)
 figure.savefig("u-function.png", dpi=130)

@@ -113,6 +113,16 @@ def test_the_ground_state_leaves_zero_at_the_capacity(spins, penalty):
     assert 2 * above.error < above.energy < 0.01
 
 
+def test_a_frozen_top_at_large_beta():
+    """With the overlap at 0, one frozen step is the random energy model."""
+    alpha, beta, inside = 0.45, 2500, math.erf(0.235 / math.sqrt(2))
+    energy = minimize_scalar(
+        lambda m: (math.log(2) + alpha * math.log(inside + (1 - inside) * math.exp(-m))) / m, bounds=(1, 20)
+    ).fun
+    result = capcalc.free_energy("ising", set="slab", K=0.235, penalty="count", alpha=alpha, beta=beta)
+    assert agree(result, beta * energy - math.log(2), 1e-9)
+
+
 def test_the_convex_ground_state():
     expected = (math.sqrt(5 * mean_squared_violation(0.2)) - 1) ** 2 / 2
     assert agree(capcalc.ground_state("spherical", margin=0.2, penalty="quadratic", alpha=5), expected)

@@ -83,7 +83,7 @@ class Functional:
         source = Source(
             top, np.zeros(1) if self.cold else np.array([-8.0, -3, -1, 0, 1, 3, 8]), (-drift, drift), even=True
         )
-        error = 0.3 * self.accuracy * (deviation if self.cold else min(max(fields[-1], 1e-3), 1))
+        error = 0.3 * self.accuracy * (deviation if self.cold else min(max(fields[-1], 1e-3), max(0.3 * deviation, 1)))
         recursion = Recursion(source, variances, tilts, 0.0, True, error, widest=0.35)
         passage = recursion.passage(
             lambda cells: np.sign(cells.points[:, [1, 1, 1]]) if self.cold else np.tanh(cells.points)

@@ -15,6 +15,8 @@ from capcalc.errors import ComputationError
 
 _MOST_CELLS = 12_000
 _NODES, _WEIGHTS = np.array([-1, 0, 1]) * math.sqrt(0.6), np.array([5, 8, 5]) / 9
+_MOST_PAIRS = 4_000_000
+_TOO_FINE = "this result has too many features for the independent quadrature"
 
 
 class Cells(NamedTuple):
@@ -57,7 +59,7 @@ def fit(
         if done.all():
             return Cells(*map(np.concatenate, zip(*found, strict=True)))
         if sum(len(each.left) for each in found) + 2 * len(done) > _MOST_CELLS:
-            raise ComputationError("this result has too many features for the independent quadrature")
+            raise ComputationError(_TOO_FINE)
         left, right, known = (part[~done] for part in halves)
         values = np.empty((len(left), 5))
         values[:, ::2] = known
@@ -71,7 +73,7 @@ def _contenders(cells: Cells, x: Array, variance: float, tilt: float, cutoff: fl
         np.maximum(np.maximum(low, high), middle) + np.abs(high + low - 2 * middle) / 8 + 2 * variance * (cutoff + 1e-9)
     )
     centre, half = (cells.left + cells.right) / 2, (cells.right - cells.left) / 2
-    rows, chosen, size = [], [], max(30_000 // len(half), 1)
+    rows, chosen, total, size = [], [], 0, max(30_000 // len(half), 1)
     for start in range(0, len(x), size):
         distance = np.abs(x[start : start + size, None] - centre)
         floor = (middle - distance * distance).max(axis=1)
@@ -79,6 +81,8 @@ def _contenders(cells: Cells, x: Array, variance: float, tilt: float, cutoff: fl
         row, cell = (ceiling - distance * distance >= floor[:, None]).nonzero()
         rows.append(row + start)
         chosen.append(cell)
+        if (total := total + len(cell)) > _MOST_PAIRS:
+            raise ComputationError(_TOO_FINE)
     return np.concatenate(rows), np.concatenate(chosen)
 
 

@@ -19,7 +19,7 @@ from capcalc.tables.layout import Row
 
 _SKETCH_WIDTH, _SKETCH_HEIGHT = 50, 5
 _BLOCKS = " ▁▂▃▄▅▆▇█"
-_WIDTHS = {"phase": 10, "guarantee": 16, "error": 7, "kind": 12, "spins": 9, "set": 10, "transition": 13}
+_WIDTHS = {"phase": 13, "guarantee": 16, "error": 7, "kind": 12, "spins": 9, "set": 10, "transition": 13}
 _WIDTHS |= dict.fromkeys(HEADLINES, 11)
 _NOTES = {
     "upper_bound": "at the path found, not extrapolated",
@@ -89,7 +89,7 @@ class Summary(Format):
             answer = Text(f"{headline} = {readable(headline, row)}", "bold" if succeeded else "bold red")
             parts += [
                 Text.assemble(answer, f"   (error {readable('error', row)})" if row["error"] else ""),
-                Text(wording.MEANINGS[command.name]),
+                Text(wording.meaning(command.name, headline)),
             ]
         if row["message"]:
             parts.append(

@@ -2,7 +2,7 @@
 
 from capcalc.tables.layout import Row
 
-MEANINGS = {
+_MEANINGS = {
     "ising": "patterns per spin: above this load, no ±1 configuration meets all the constraints.",
     "spherical": "patterns per spin: above this load, the solutions have no exponential share of the sphere.",
     "entropy": "is (1/N) log of the number of solutions (on the sphere, of their share of it).",
@@ -13,7 +13,7 @@ MEANINGS = {
     "bipartite": "is the limit of (1/N) log (Z / 2^(N+M)).",
     "ground-state": "is the least total loss, per spin.",
     "pursuit": "is the best mean score of a projection.",
-    "rate": "is the cost per pattern, in log-probability, of this mean (with a weight: the limit of (1/N) log Z).",
+    "rate": "is the cost per pattern, in log-probability, of this mean.",
     "simulate": "patterns per spin could be met on average at this size. The error is one standard error.",
     "verify": "is the functional at the saved path, found by an independent quadrature.",
 }
@@ -37,6 +37,10 @@ _GUARANTEES = {
     "prediction": "The formula is the physicists' prediction: no theorem covers this case.",
     "lower-bound": "Only a lower bound: a path with more steps does better.",
 }
+
+
+def meaning(command: str, headline: str) -> str:
+    return _MEANINGS["free-energy" if (command, headline) == ("rate", "free_energy") else command]
 
 
 def guarantee(row: Row) -> str:

@@ -31,7 +31,13 @@ class Outlook(NamedTuple):
     @classmethod
     def of(cls, scan: Scan, value: float) -> "Outlook":
         gains, levels = scan.gains[scan.candidates], scan.levels_beside(scan.candidates)
+        # At zero temperature the top stands for a level in its own region.
+        levels = np.maximum(levels, scan.at.path.cold & (scan.regions[scan.candidates] == scan.regions[-1]))
         new, young, mature = np.bincount(np.digitize(levels, [1, 3]), gains, 3)
+        # On a well resolved part the dips are about equal. One that stands out lies where there are too few levels.
+        if len(settled := np.sort(gains[levels > 2])) > 3:
+            excess = np.maximum(settled - 3 * settled[len(settled) // 2], 0).sum()
+            young, mature = young + excess, mature - excess
         has_ridges = scan.at.path.cold and not scan.at.problem.concave
         is_topmost = scan.candidates > scan.real.nonzero()[0].max(initial=-1)
         return cls(value, scan.at.path.steps, mature, young, new, gains[is_topmost].sum() * has_ridges)

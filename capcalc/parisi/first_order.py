@@ -44,11 +44,14 @@ def _probe_places(at: Iterate) -> list[Array]:
             depth = max(_DEEPEST - path.logits[-1], 4.0)
             marks = row[0] + _ABOVE[: _ABOVE.searchsorted(depth) + 1]
             marks = marks[marks - row[0] + path.logits[-1] < _CLOSEST - 3 * (at.problem.spins == "ising")]
+        elif path.remaining[index] == 0:
+            # Below a frozen top the walk escapes in a time 1/γ², and the overlap is soon too close to 1 to tell.
+            lower = max(row[0], -2 * math.log(path.tilts[index]) - 7) if from_zero else row[0]
+            depth = _CLOSEST + 3 if from_zero else max(0.8 * (_CLOSEST - path.logits[index - 1]), 2)
+            marks = lower + np.arange(0.6, depth, _SPACING)
         else:
             lower = row[-1] - 5.5 - min(max(path.logits[index], 0), 20) if from_zero else row[0]
-            # Below a frozen top, the overlaps soon come closer to 1 than the arithmetic can tell.
-            is_frozen = path.remaining[index] == 0 and not from_zero
-            upper = min(row[-1], lower + (max(_CLOSEST - path.logits[index - 1], 2) if is_frozen else 26))
+            upper = min(row[-1], lower + 26)
             span = (
                 upper - lower if from_zero else max(upper - lower, min(path.logits[index] - path.logits[index - 1], 20))
             )

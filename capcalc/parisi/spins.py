@@ -20,7 +20,7 @@ from capcalc.quadrature.resolution import Resolution
 
 _ROOTS, _ROOT_WEIGHTS = np.polynomial.legendre.leggauss(24)
 _FROZEN = 1e-10  # a tail this far below the top γ or μ is lost in the quadrature, and is taken as 0
-_LONGEST_ESCAPE = 600.0  # γ² × the top layer's length. Far below this the top is frozen, and only the mesh grows
+_FROZEN_ESCAPE = 300.0  # γ² × the length of the top layer, at which the tail is below exp(−150)
 ENDLESS = 50.0  # the last length of a field path at finite temperature: as far above the top as is ever probed
 
 
@@ -130,6 +130,12 @@ def _absolute_value(sliver: float) -> Terminal:
     return Terminal(columns, EMPTY, EMPTY, joints=np.array([sliver]))
 
 
+def _frozen(point: Path) -> Path:
+    lengths = point.lengths.copy()
+    lengths[point.steps] = _FROZEN_ESCAPE / point.tilts[-1] ** 2
+    return replace(point, lengths=lengths)
+
+
 class IsingCost(Cost):
     """The unknowns are the field path a and γ. The overlaps are q = ρ(a), at which a attains the maximum in A.
 
@@ -138,12 +144,15 @@ class IsingCost(Cost):
     """
 
     def __init__(self, point: Path, resolution: Resolution) -> None:
-        n, tilts = point.steps, point.tilts[1:]
-        if n and point.variances[-1] * tilts[-1] ** 2 > _LONGEST_ESCAPE:
-            lengths = point.lengths.copy()
-            lengths[n] = _LONGEST_ESCAPE / tilts[-1] ** 2
-            point = replace(point, lengths=lengths)
+        # Once the top is frozen its length changes nothing. It is kept short for the mesh, but well clear of thawing.
+        escape = point.variances[-1] * point.tilts[-1] ** 2
+        self._evaluate(point if escape < 2 * _FROZEN_ESCAPE else _frozen(point), resolution)
+        if self._frozen and escape < _FROZEN_ESCAPE / 2:
+            self._evaluate(_frozen(point), resolution)
+
+    def _evaluate(self, point: Path, resolution: Resolution) -> None:
         self.point = point
+        n, tilts = point.steps, point.tilts[1:]
         self._fields = fields = point.variances.cumsum()
         if not fields[-1] < 1e18 or (point.cold and point.lengths[-1] < 1e-24):
             raise UnreachableError("the field is out of range")

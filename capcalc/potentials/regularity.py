@@ -1,7 +1,7 @@
 """The properties of a potential that decide whether a theorem covers it, and where it is highest."""
 
 import math
-from itertools import compress, pairwise
+from itertools import pairwise
 
 import numpy as np
 
@@ -76,8 +76,7 @@ def summit(potential: Potential, depth: float) -> tuple[float, list[tuple[float,
     def is_high(x: Array) -> Array:
         return 1.0 * (potential(x.ravel()).reshape(x.shape) >= top - depth)
 
-    ends = np.unique(switch_points(lambda _, x: is_high(x), y, noisy=True)[1])
-    # Rounding can lose a switch, so each stretch is judged by itself.
-    inner = np.concatenate((y[:1], (ends[:-1] + ends[1:]) / 2, y[-1:]))[: len(ends) + 1]
-    stretches = pairwise([-math.inf, *ends.tolist(), math.inf])
-    return top, list(compress(stretches, is_high(inner)))
+    stretches = list(
+        pairwise([-math.inf, *switch_points(lambda _, x: is_high(x), y, noisy=True)[1].tolist(), math.inf])
+    )
+    return top, [(lower, upper) for lower, upper in stretches[int(not is_high(y[:1])[0]) :: 2] if lower < upper]

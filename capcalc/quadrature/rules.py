@@ -19,8 +19,11 @@ def switch_points(
     If `noisy`, the signature may flicker at a switch, and only one switch is kept between two points of the grid.
     """
     line, points = np.arange(lines), np.broadcast_to(grid, (lines, len(grid)))
+    ends: Array | None = None
     for depth in range(9):
         code = signature(line[:, None], points)
+        if noisy and ends is not None:  # or a flicker at an end would lose the switch
+            code[:, [0, -1]] = ends
         cell, place = (code[:, 1:] != code[:, :-1]).nonzero()
         if noisy and depth:
             cell, first = np.unique(cell, return_index=True)
@@ -28,6 +31,7 @@ def switch_points(
         if len(cell) > _MOST_SWITCHES + 8 * lines:
             raise InputError("the formula switches too often to integrate")
         line, left, right = line[cell], points[cell, place], points[cell, place + 1]
+        ends = np.column_stack((code[cell, place], code[cell, place + 1]))
         points = left[:, None] + (right - left)[:, None] * _SECTIONS
         points[:, -1] = right
         if not len(line):
