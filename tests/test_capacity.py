@@ -44,7 +44,14 @@ def test_a_literal_half_line_is_a_half_space():
     assert result.guarantee == "threshold"
 
 
-@pytest.mark.parametrize(("spins", "options"), [("ising", {"set": "wedge", "K": 2}), ("spherical", {"margin": -1.5})])
+@pytest.mark.parametrize(
+    ("spins", "options"),
+    [
+        ("ising", {"set": "wedge", "K": 2}),
+        ("spherical", {"margin": -6}),
+        ("spherical", {"set": "ufunc", "K": 0.01}),  # RS is 3,800 times too high
+    ],
+)
 def test_bisection_agrees_with_the_ratio(spins, options):
     ratio, bisected = (getattr(capcalc, spins)(**options, method=method) for method in ("ratio", "bisect"))
     assert agree(ratio, bisected)

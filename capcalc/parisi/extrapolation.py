@@ -31,9 +31,10 @@ class Outlook(NamedTuple):
     @classmethod
     def of(cls, scan: Scan, value: float) -> "Outlook":
         gains, levels = scan.gains[scan.candidates], scan.levels_beside(scan.candidates)
-        # At zero temperature the top stands for a level in its own region.
-        levels = np.maximum(levels, scan.at.path.cold & (scan.regions[scan.candidates] == scan.regions[-1]))
         new, young, mature = np.bincount(np.digitize(levels, [1, 3]), gains, 3)
+        if scan.at.path.cold and scan.at.path.steps:  # the top nearly stands for a level in its own region
+            known = 0.9 * gains[(levels == 0) & (scan.regions[scan.candidates] == scan.regions[-1])].sum()
+            new, young = new - known, young + known
         # On a well resolved part the dips are about equal. One that stands out lies where there are too few levels.
         if len(settled := np.sort(gains[levels > 2])) > 3:
             excess = np.maximum(settled - 3 * settled[len(settled) // 2], 0).sum()

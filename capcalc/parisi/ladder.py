@@ -228,7 +228,8 @@ class _Climb:
         if rung.steps == 0 and not self.problem.concave and goal.rsb is not None:
             return False
         distance, error = self.remainder()
-        if rung.value - 2 * (distance + error) > goal.stop_above:
+        # Nothing bounds what a region with no level yet can gain.
+        if rung.value - 2 * (distance + error) > goal.stop_above and not Outlook.of(rung.scan, rung.value).new:
             return True
         return error <= 0.9 * goal.allowed(rung.value) and not (goal.name_phase and self.phase() == "unresolved")
 

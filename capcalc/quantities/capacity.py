@@ -14,7 +14,7 @@ from capcalc.gaussian.audit import TAIL_LIMIT, tail_error
 from capcalc.options import Fraction
 from capcalc.parisi.ladder import Goal, Solution, climb
 from capcalc.parisi.path import Path
-from capcalc.parisi.problem import Problem, single
+from capcalc.parisi.problem import Iterate, Problem, single
 from capcalc.potentials.penalties import SetPotential, log_probability
 from capcalc.quantities.report import build, command
 from capcalc.results import Capacity
@@ -118,10 +118,16 @@ class _Bracket(NamedTuple):
     solution: Solution
 
 
-def _bisect(ratio: Problem, goal: Goal, ceiling: float) -> _Bracket:
+def _sensitivity(at: Iterate) -> float:
+    """How fast the function whose sign is bisected falls with log α."""
+    return 1.0 if at.problem.cold else at.problem.offset + at.cost.value
+
+
+def _bisect(ratio: Problem, goal: Goal, symmetric: Iterate) -> _Bracket:
     """Bisect α on the sign of the least entropy (on the sphere, of the least (A + α f)/A)."""
-    sign_goal = goal._replace(floor=0.2 * goal.tolerance * math.log(2), stop_below=0, stop_above=0, name_phase=False)
-    low, high = 0.0, ceiling * (1 + goal.tolerance)
+    floor = 0.6 * goal.tolerance * min(_sensitivity(symmetric), 1 if ratio.cold else ratio.offset)
+    sign_goal = goal._replace(floor=floor, stop_below=0, stop_above=0, name_phase=False)
+    low, high = 0.0, 1.5 * symmetric.value
     warm: tuple[Path, ...] = ()
     while True:
         while high - low > 0.5 * goal.tolerance * high:
@@ -137,7 +143,7 @@ def _bisect(ratio: Problem, goal: Goal, ceiling: float) -> _Bracket:
         low, high, warm = 0.0, low, solution.warm
     best = ratio.evaluate(solution.best.point, solution.best.resolution)
     # The signs near the root were only as sure as the ladder's error, in units of α.
-    doubt = solution.error * best.value / (1 if ratio.cold else ratio.offset + best.cost.value)
+    doubt = solution.error * best.value / _sensitivity(best)
     low, high = low - doubt, min(high + doubt, best.value + best.noise)
     return _Bracket(
         low,
@@ -158,10 +164,9 @@ def _capacity(case: Case) -> Capacity:
             solution = climb(problem, goal)
             fields["rs"] = solution.replica_symmetric
         else:
-            fields["rs"] = climb(problem, goal._replace(rsb=0, name_phase=False)).value
-            fields["bracket_low"], fields["bracket_high"], solution = _bisect(
-                problem, goal, fields.get("annealed", 1.5 * fields["rs"])
-            )
+            symmetric = climb(problem, goal._replace(rsb=0, name_phase=False)).best
+            fields["rs"] = symmetric.value
+            fields["bracket_low"], fields["bracket_high"], solution = _bisect(problem, goal, symmetric)
     fields["tail_error"] = tail_error(used)
     if not fields["tail_error"] <= TAIL_LIMIT:
         fields["status"] = "check-failed"
