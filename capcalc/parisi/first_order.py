@@ -37,6 +37,11 @@ def _probe_places(at: Iterate) -> list[Array]:
         is_last, from_zero = index == len(lengths) - 1, index == 0 or path.times[index - 1] < 1e-6 * path.lengths[index]
         if lengths[index] == 0 or (is_last and path.lengths[-1] < 1e-9):
             marks = np.empty(0)
+        elif path.tail == 0 and index == path.steps:
+            # Below a frozen top the walk escapes in a time 1/γ², and the overlap is soon too close to 1 to tell.
+            lower = max(row[0], -2 * math.log(path.tilts[index]) - 7) if from_zero else row[0]
+            depth = _CLOSEST + 3 if from_zero else max(0.8 * (_CLOSEST - path.logits[index - 1]), 2)
+            marks = lower + np.arange(0.6, depth, _SPACING)
         elif is_last and from_zero:
             middle = np.interp(0 if path.cold or at.problem.spins == "spherical" else -4.6, _PLACES, row)
             marks = middle + np.concatenate(([-5.0, -3.0, -1.7, -0.5], _ABOVE[:8]))
@@ -44,11 +49,6 @@ def _probe_places(at: Iterate) -> list[Array]:
             depth = max(_DEEPEST - path.logits[-1], 4.0)
             marks = row[0] + _ABOVE[: _ABOVE.searchsorted(depth) + 1]
             marks = marks[marks - row[0] + path.logits[-1] < _CLOSEST - 3 * (at.problem.spins == "ising")]
-        elif path.remaining[index] == 0:
-            # Below a frozen top the walk escapes in a time 1/γ², and the overlap is soon too close to 1 to tell.
-            lower = max(row[0], -2 * math.log(path.tilts[index]) - 7) if from_zero else row[0]
-            depth = _CLOSEST + 3 if from_zero else max(0.8 * (_CLOSEST - path.logits[index - 1]), 2)
-            marks = lower + np.arange(0.6, depth, _SPACING)
         else:
             lower = row[-1] - 5.5 - min(max(path.logits[index], 0), 20) if from_zero else row[0]
             upper = min(row[-1], lower + 26)

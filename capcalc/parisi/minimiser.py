@@ -77,7 +77,9 @@ def _newton_step(current: Iterate, radius: float) -> _Step:
 def _sizes(current: Iterate) -> Array:
     """The logarithm of each level's weight, and of the length that follows it."""
     path = current.path
-    return np.log(np.maximum(np.stack((path.weights, path.lengths[1:] / np.maximum(path.remaining, 1e-300))), 1e-300))
+    # Below a frozen top, a level can come so close to overlap 1 that its length is all rounding.
+    shares = path.lengths[1:] / np.maximum(path.remaining, 1e-300) * (path.remaining > 1e-13)
+    return np.log(np.maximum(np.stack((path.weights, shares)), 1e-300))
 
 
 def _merge_partner(path: Path, level: int, by_weight: bool) -> int | None:
@@ -105,7 +107,7 @@ def _simplified(current: Iterate, shrunk: Array, shortfall: float) -> Iterate | 
 
 def descend(current: Iterate, precision: float = 0.0, stop_below: float = -math.inf) -> Descent:
     """Descend until the model promises less than `precision` (0: until rounding), or a value is below `stop_below`."""
-    radius, reference, polished = 1.0, _sizes(current), 0
+    radius, reference, polished = 1.0, np.maximum(_sizes(current), -100), 0
     # Where every pattern can reach its best value, the infimum lies at c = ∞.
     farthest = 1e8 * (current.path.c or math.inf) if current.path.steps == 0 else math.inf
     for _ in range(_MOST_STEPS):

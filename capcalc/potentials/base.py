@@ -101,7 +101,7 @@ class Potential(ABC):
         rough = self.upper[:-1]
         # Beside a jump or cusp the integrand falls exponentially, at the rate m |Δu′| or √(2 m |Δu| / s).
         jump, bend = np.abs(self.steps)
-        rate = tilt * bend + np.sqrt(2 * tilt * jump / variance)
+        rate = tilt * bend + np.sqrt(2 * tilt * jump / max(variance, 1e-16))
         return Terminal(
             lambda x: TopColumns.of(*self.on_piece(x, self.piece_at(x))),
             np.concatenate((centres, rough)),
