@@ -8,7 +8,7 @@ import numpy as np
 
 import capcalc
 
-widths = np.linspace(0.3, 3, 4 if "--quick" in sys.argv else 109)
+widths = np.linspace(0.3, 3, 4 if "--quick" in sys.argv else 55)
 full = list(capcalc.sweep(capcalc.ising, set="ufunc", K=widths, tol=1e-7))
 one_step = capcalc.sweep(capcalc.ising, set="ufunc", K=widths, rsb=1)
 capacity = np.array([row.capacity for row in full])
@@ -41,5 +41,5 @@ for axes in (left, right):
 right.text(
     low - 0.04, 0.5, "annealed is exact", rotation=90, ha="right", va="center", transform=right.get_xaxis_transform()
 )
-left.legend(frameon=False)
+left.legend(frameon=False, loc="upper right", fontsize=9)
 figure.savefig("u-function.png", dpi=130)

@@ -123,6 +123,21 @@ def test_a_frozen_top_at_large_beta():
     assert agree(result, beta * energy - math.log(2), 1e-9)
 
 
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e6])
+def test_the_ising_ground_state_scales_with_the_loss(scale):
+    """It is twice the SK ground state of Oppermann, Schmidt and Sherrington."""
+    assert agree(capcalc.ground_state("ising", f"-{scale}*abs(x)", alpha=1), -2 * 0.7631667265 * scale, 1e-10 * scale)
+
+
+@pytest.mark.parametrize(
+    "case", [{"set": "slab", "K": 1.85, "alpha": "1.012c"}, {"set": "ufunc", "K": 0.1, "alpha": "1.5c"}]
+)
+def test_a_frozen_ground_state_with_tiny_fields(case):
+    result = capcalc.ground_state("ising", penalty="quadratic", **case)
+    assert result.phase == "one-step"
+    assert capcalc.verify(result).value_check == "pass"
+
+
 def test_the_convex_ground_state():
     expected = (math.sqrt(5 * mean_squared_violation(0.2)) - 1) ** 2 / 2
     assert agree(capcalc.ground_state("spherical", margin=0.2, penalty="quadratic", alpha=5), expected)
@@ -249,7 +264,7 @@ def test_a_potential_with_no_answer_is_refused(spins, potential, options, cause)
 
 
 def test_a_score_that_is_sharp_in_a_noisy_label():
-    """Regression with a Gaussian bump depends only on y − x, whose law is normal, so RS is a one-dimensional problem."""
+    """This score depends only on y − x, whose law is normal, so RS is a one-dimensional problem."""
     z, y = np.linspace(-8, 8, 201), np.linspace(-9, 9, 9001)
 
     def replica_symmetric(r):

@@ -110,6 +110,8 @@ def read_path(record: Mapping[str, Any], claim: Claim) -> Steps:
         q, heights, fields = cost.path.times, cost.path.weights.cumsum(), cost.point.times
     elif is_ising and len(fields := listed("a")) != len(q) + cold:
         raise InputError(f"the path's a must have {len(q) + cold} values", "path")
+    if cold and fields is not None and not fields[-1]:
+        raise InputError("at zero temperature the last value of a must be positive", "path")
     return Steps(np.append(q, 1), heights, tail, fields) if cold else Steps(q, heights[:-1], tail, fields)
 
 

@@ -77,8 +77,10 @@ class Functional:
         )
 
     def _ising_cost(self, path: Steps, fields: Array, overlaps_from_fields: bool) -> tuple[Steps, float, Array, float]:
-        variances, tilts = np.diff(fields, prepend=0), np.append(0, path.heights)
-        drift, deviation = float(tilts @ variances), math.sqrt(fields[-1])
+        # At zero temperature the fields can have any scale, so they are measured in units of the last.
+        unit = math.sqrt(fields[-1]) if self.cold else 1.0
+        variances, tilts = np.diff(fields, prepend=0) / unit**2, np.append(0, path.heights) * unit
+        drift, deviation = float(tilts @ variances), math.sqrt(fields[-1]) / unit
         top = np.abs if self.cold else lambda x: np.logaddexp(x, -x) - math.log(2)
         source = Source(
             top, np.zeros(1) if self.cold else np.array([-8.0, -3, -1, 0, 1, 3, 8]), (-drift, drift), even=True
@@ -89,20 +91,20 @@ class Functional:
             lambda cells: np.sign(cells.points[:, [1, 1, 1]]) if self.cold else np.tanh(cells.points)
         )
         overlaps = np.minimum(np.maximum.accumulate(passage.mean_square_slopes), 1)
-        tail = 2 * passage.density_at_zero if self.cold else 1 - overlaps[-1]
+        tail = 2 * passage.density_at_zero / unit if self.cold else 1 - overlaps[-1]
         if overlaps_from_fields:
             overlaps[-1] = 1 if self.cold or path.tail == 0 else min(overlaps[-1], 1 - 1e-12)
             path = path._replace(q=overlaps, tail=0.0 if path.tail == 0 else tail if self.cold else 1 - overlaps[-1])
         products = np.diff(fields * path.q)
-        cost = recursion.value - 0.5 * fields[-1] * path.tail - 0.5 * float(path.heights @ products)
+        cost = unit * recursion.value - 0.5 * fields[-1] * path.tail - 0.5 * float(path.heights @ products)
         # The cost is concave in a, so a miss in q = ρ(a) lowers it by about the miss squared, times da/dq.
-        weights = np.diff(tilts, append=tilts[-1] if self.cold else 1)
+        weights = np.diff(tilts, append=tilts[-1] if self.cold else 1) / unit
         slack = float(
             weights * (overlaps - path.q) ** 2 @ ((fields + 1) / np.maximum(1 - np.minimum(overlaps, path.q), 1e-3))
         )
         if self.cold:
             slack += fields[-1] * (tail - path.tail) ** 2 / max(tail, path.tail, 1e-300)
-        return path, cost, passage.tilt_gradient - 0.5 * products, slack
+        return path, cost, unit**2 * passage.tilt_gradient - 0.5 * products, slack
 
 
 def _spherical_cost(path: Steps, cold: bool) -> tuple[float, Array]:

@@ -39,7 +39,8 @@ def _probe_places(at: Iterate) -> list[Array]:
             marks = np.empty(0)
         elif path.tail == 0 and index == path.steps:
             # Below a frozen top the walk escapes in a time 1/γ², and the overlap is soon too close to 1 to tell.
-            lower = max(row[0], -2 * math.log(path.tilts[index]) - 7) if from_zero else row[0]
+            escape = path.tilts[index] ** 2 * lengths[index]
+            lower = np.interp(-7 - math.log(escape), _PLACES, row) if from_zero else row[0]
             depth = _CLOSEST + 3 if from_zero else max(0.8 * (_CLOSEST - path.logits[index - 1]), 2)
             marks = lower + np.arange(0.6, depth, _SPACING)
         elif is_last and from_zero:

@@ -78,7 +78,7 @@ def _sizes(current: Iterate) -> Array:
     """The logarithm of each level's weight, and of the length that follows it."""
     path = current.path
     # Below a frozen top, a level can come so close to overlap 1 that its length is all rounding.
-    shares = path.lengths[1:] / np.maximum(path.remaining, 1e-300) * (path.remaining > 1e-13)
+    shares = path.lengths[1:] / np.maximum(path.remaining, 1e-300) * (path.remaining > (1e-13 if path.tail else 1e-9))
     return np.log(np.maximum(np.stack((path.weights, shares)), 1e-300))
 
 

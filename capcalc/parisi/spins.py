@@ -7,20 +7,17 @@ from functools import cached_property
 
 import numpy as np
 
-from capcalc.arrays import EMPTY, Array, differences, suffix_sums
+from capcalc.arrays import Array, differences, suffix_sums
 from capcalc.errors import UnreachableError
 from capcalc.parisi.chart import Chart
 from capcalc.parisi.expansion import Expansion
+from capcalc.parisi.fields import field_recursion
 from capcalc.parisi.path import Path
-from capcalc.parisi.recursion import Walk, run
-from capcalc.potentials.expression import log_cosh
-from capcalc.potentials.terminal import Terminal, TopColumns
-from capcalc.quadrature.panels import Symmetry
 from capcalc.quadrature.resolution import Resolution
 
 _ROOTS, _ROOT_WEIGHTS = np.polynomial.legendre.leggauss(24)
 _FROZEN = 1e-10  # a tail this far below the top γ or μ is lost in the quadrature, and is taken as 0
-_FROZEN_ESCAPE = 300.0  # γ² × the length of the top layer, at which the tail is below exp(−150)
+_FROZEN_ESCAPE = 160.0  # γ² × the length of the top layer, at which the tail is about exp(−80)
 ENDLESS = 50.0  # the last length of a field path at finite temperature: as far above the top as is ever probed
 
 
@@ -112,24 +109,6 @@ class SphericalCost(Cost):
         return self._expansion.hessian[self.path.steps :, self.path.steps :]
 
 
-def _log_cosh(resolution: Resolution) -> Terminal:
-    def columns(x: Array) -> TopColumns:
-        decay = np.exp(-2 * np.abs(x))
-        slope, sech_squared = np.tanh(x), 4 * decay / (1 + decay) ** 2
-        # The source (U′² − 1)/2 gives 1 − q_n with relative accuracy.
-        return TopColumns(log_cosh(x), slope, sech_squared, -0.5 * sech_squared, slope * slope * sech_squared)
-
-    return Terminal(columns, np.array([0.0, 4.0, 9.0]), resolution.feature * np.array([0.25, 0.9, 2.0]))
-
-
-def _absolute_value(sliver: float) -> Terminal:
-    def columns(x: Array) -> TopColumns:
-        # The limit of −sech²/2 is minus a point mass at 0, spread here over one thin panel.
-        return TopColumns(np.abs(x), np.sign(x), 0 * x, (np.abs(x) < sliver) / (-2 * sliver), 0 * x)
-
-    return Terminal(columns, EMPTY, EMPTY, joints=np.array([sliver]))
-
-
 def _frozen(point: Path) -> Path:
     lengths = point.lengths.copy()
     lengths[point.steps] = _FROZEN_ESCAPE / point.tilts[-1] ** 2
@@ -156,17 +135,7 @@ class IsingCost(Cost):
         self._fields = fields = point.variances.cumsum()
         if not fields[-1] < 1e18 or (point.cold and point.lengths[-1] < 1e-24):
             raise UnreachableError("the field is out of range")
-        deviation = math.sqrt(point.variances[-1])
-        terminal = _absolute_value(1e-11 * deviation) if point.cold else _log_cosh(resolution)
-        drift = float(point.tilts @ point.variances)
-        scale = math.sqrt(fields[-1]) if point.cold else max(min(fields[-1], math.sqrt(fields[-1])), 1e-12)
-        # An unlikely return to 0 decides the tail, and a wide kernel must still see log cosh's narrow core.
-        outcome = run(
-            Walk(terminal, Symmetry(even=True), (-drift, drift)),
-            point,
-            resolution._replace(cutoff=resolution.cutoff + 8),
-            0.1 * scale,
-        )
+        outcome = field_recursion(point, resolution)
         self._field, self.work = outcome.expansion, outcome.work
         tail = -float(self._field.force[-1])
         self._frozen = n > 0 and tail < _FROZEN * tilts[-1]
