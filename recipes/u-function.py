@@ -8,7 +8,8 @@ import numpy as np
 
 import capcalc
 
-widths = np.linspace(0.3, 3, 4 if "--quick" in sys.argv else 55)
+is_quick = "--quick" in sys.argv
+widths = np.linspace(0.3, 3, 3 if is_quick else 55)
 full = list(capcalc.sweep(capcalc.ising, set="ufunc", K=widths, tol=1e-7))
 one_step = capcalc.sweep(capcalc.ising, set="ufunc", K=widths, rsb=1)
 capacity = np.array([row.capacity for row in full])
@@ -20,7 +21,7 @@ bounds = {
 
 # The phase boundary: the annealed solution holds up to the capacity for K below it, and fails sooner above it.
 low, high = 0.5, 1.0
-while high - low > 1e-4:
+while high - low > (0.1 if is_quick else 1e-4):
     middle = (low + high) / 2
     is_stable = capcalc.stability("ising", "ufunc", K=middle).transition == "none"
     low, high = (middle, high) if is_stable else (low, middle)

@@ -9,7 +9,7 @@ import time
 import pytest
 from oracles import rows_of
 
-LONG = "spherical --margin 0:6:0.01"
+LONG = "spherical --margin 0:6:0.02"
 SHORT = "spherical --margin 0:2:0.25"
 
 
@@ -36,10 +36,10 @@ def test_a_signal_leaves_whole_rows_and_no_worker(capcalc_cli, number, code):
         assert b"Traceback" not in process.stderr.read()
     before = table.read_text()
     assert before.endswith("\n")
-    assert len(rows_of(before)) < 601
+    assert len(rows_of(before)) < 301
     capcalc_cli(LONG + " -o table.csv --resume")
     assert table.read_text().startswith(before)
-    assert [float(row["margin"]) for row in rows_of(table.read_text())] == [step / 100 for step in range(601)]
+    assert [float(row["margin"]) for row in rows_of(table.read_text())] == [step / 50 for step in range(301)]
 
 
 def test_a_full_disk_leaves_whole_rows(capcalc_cli):

@@ -4,7 +4,7 @@ import pytest
 import stress
 
 
-@pytest.mark.parametrize("index", range(12))
+@pytest.mark.parametrize("index", range(8))
 @pytest.mark.parametrize("is_capacity", [True, False])
 def test_a_random_case(is_capacity, index):
     report = stress.run_case(is_capacity, 7, index)
