@@ -10,7 +10,6 @@ from capcalc import __version__
 
 NAN = math.nan
 SUCCESSES = ("ok", "no-root")
-STATUSES = (*SUCCESSES, "tolerance-missed", "check-failed", "invalid", "failed")
 PHASES = ("annealed", "RS", "one-step", "multi-step", "full-RSB", "mixed", "satisfiable", "unsatisfiable", "unresolved")
 _NOT_A_COLUMN = {"column": False}
 

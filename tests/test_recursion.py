@@ -72,7 +72,7 @@ def test_the_spherical_hessian_matches_differences(name):
 def test_levels_of_no_weight_change_nothing(name):
     problem, path = PROBLEMS[name]
     at = problem.evaluate(problem.fitted(path), STANDARD)
-    assert first_order_test(at)._fine.value == pytest.approx(at.value, rel=1e-9)
+    assert first_order_test(at).fine.value == pytest.approx(at.value, rel=1e-9)
 
 
 @pytest.mark.parametrize("c", [0.1, 3e-3, 1e-5])

@@ -69,7 +69,7 @@ class Chart:
     """One coordinate for each raw parameter: the levels' times (or the fields), c, and γ or μ on each layer."""
 
     def __init__(self, path: Path, of_fields: bool = False) -> None:
-        self._path, self._of_fields = path, of_fields
+        self._path = path
         self._chains = (
             _Chain(path.variances if of_fields else path.lengths, not of_fields, shifted=len(path.weights) > 0),
             _Chain(np.array([path.tail] * (path.cold and not of_fields)), bounded=False),

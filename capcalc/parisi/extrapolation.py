@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capcalc.parisi.first_order import Scan
+from capcalc.parisi.prospects import Prospects
 
 _TYPICAL = 2.25  # the multiple on a continuous part with three levels or more, measured over all the named sets
 _YOUNG, _YOUNG_SPREAD = 3.3, 3.0  # where a region has only one or two levels
@@ -29,18 +29,19 @@ class Outlook(NamedTuple):
     topmost: float  # the part of these that lies above every level, at zero temperature and where U has ridges
 
     @classmethod
-    def of(cls, scan: Scan, value: float) -> "Outlook":
-        gains, levels = scan.gains[scan.candidates], scan.levels_beside(scan.candidates)
+    def of(cls, prospects: Prospects, value: float) -> "Outlook":
+        scan, candidates = prospects.scan, prospects.candidates
+        gains, levels = prospects.gains[candidates], scan.levels_beside(candidates)
         new, young, mature = np.bincount(np.digitize(levels, [1, 3]), gains, 3)
         if scan.at.path.cold and scan.at.path.steps:  # the top nearly stands for a level in its own region
-            known = 0.9 * gains[(levels == 0) & (scan.regions[scan.candidates] == scan.regions[-1])].sum()
+            known = 0.9 * gains[(levels == 0) & (scan.regions[candidates] == scan.regions[-1])].sum()
             new, young = new - known, young + known
         # On a well resolved part the dips are about equal. One that stands out lies where there are too few levels.
         if len(settled := np.sort(gains[levels > 2])) > 3:
             excess = np.maximum(settled - 3 * settled[len(settled) // 2], 0).sum()
             young, mature = young + excess, mature - excess
         has_ridges = scan.at.path.cold and not scan.at.problem.concave
-        is_topmost = scan.candidates > scan.real.nonzero()[0].max(initial=-1)
+        is_topmost = candidates > scan.real.nonzero()[0].max(initial=-1)
         return cls(value, scan.at.path.steps, mature, young, new, gains[is_topmost].sum() * has_ridges)
 
     @property

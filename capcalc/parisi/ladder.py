@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from capcalc.parisi.first_order import Scan, first_order_test
 from capcalc.parisi.minimiser import Descent, attempt, descend
 from capcalc.parisi.path import Path
 from capcalc.parisi.problem import Iterate, Problem
+from capcalc.parisi.prospects import Prospects
 from capcalc.parisi.resampling import resampled
 from capcalc.parisi.starts import one_step_starts, replica_symmetric_starts
 from capcalc.quadrature.resolution import FINE, FINEST, resolutions_for
@@ -60,7 +63,6 @@ class Solution:
 class _Rung:
     best: Iterate
     shortfall: float
-    _scan: Scan | None = field(default=None, init=False)
 
     @property
     def value(self) -> float:
@@ -70,19 +72,25 @@ class _Rung:
     def steps(self) -> int:
         return self.best.path.steps
 
-    @property
+    @cached_property
     def scan(self) -> Scan:
-        if self._scan is None:
-            self._scan = first_order_test(self.best)
-        return self._scan
+        return first_order_test(self.best)
+
+    @cached_property
+    def prospects(self) -> Prospects:
+        return Prospects(self.scan)
+
+    @property
+    def outlook(self) -> Outlook:
+        return Outlook.of(self.prospects, self.value - self.shortfall)
 
     @property
     def is_scanned(self) -> bool:
-        return self._scan is not None
+        return "scan" in vars(self)
 
     @property
     def gain(self) -> float:
-        return float(self.scan.gains[self.scan.candidates].sum())
+        return self.outlook.gain
 
 
 def _distinct_best(descents: Iterable[Descent]) -> list[_Rung]:
@@ -113,14 +121,9 @@ class _Climb:
     def evaluated(self, points: Iterable[Path]) -> list[Iterate]:
         found = []
         for point in points:
-            try:
-                found += (
-                    [self.problem.evaluate(self.problem.fitted(point), self.resolution)]
-                    if self.goal.has_room(point.steps)
-                    else []
-                )
-            except UnreachableError:
-                continue
+            if self.goal.has_room(point.steps):
+                with suppress(UnreachableError):
+                    found.append(self.problem.evaluate(self.problem.fitted(point), self.resolution))
         return found
 
     def polished(self, rung: _Rung) -> _Rung:
@@ -129,7 +132,7 @@ class _Climb:
     def insertions(self, rung: _Rung) -> list[Indices]:
         """The sets of probes at which to try new levels."""
         scan, goal = rung.scan, self.goal
-        candidates, room = scan.candidates, (MOST_STEPS if goal.rsb is None else goal.rsb) - rung.steps
+        candidates, room = rung.prospects.candidates, (MOST_STEPS if goal.rsb is None else goal.rsb) - rung.steps
         leaders = np.sort(np.unique(scan.regions[candidates], return_index=True)[1])
         if rung.steps == 0:
             # A level that would split both ways, and gain much, lies inside a continuous part.
@@ -138,18 +141,18 @@ class _Climb:
             return [candidates[[leader]] for leader in leaders[:3]]
         if goal.rsb is not None and (len(leaders) > 1 or (rung.steps < _RIVAL_STEPS and not self.problem.concave)):
             # With a fixed number of steps, the regions compete for each one.
-            return [candidates[[rank]] for rank in (leaders if len(leaders) > 1 else range(min(len(candidates), 2)))][
-                :3
-            ]
-        gains = scan.gains[candidates]
+            ranks = leaders[:3] if len(leaders) > 1 else range(min(len(candidates), 2))
+            return [candidates[[rank]] for rank in ranks]
+        gains = rung.prospects.gains[candidates]
         worthwhile = (gains > gains[0] / 20) | ((scan.levels_beside(candidates) <= 2) & (gains > gains[0] / 1000))
         return [candidates[worthwhile][:room]]
 
     def leap(self, rung: _Rung) -> Path | None:
         """The continuous parts resampled to the size that the goal needs, if they promise nearly all the gain."""
         scan, goal, point = rung.scan, self.goal, rung.best.point
-        outlook, labels = Outlook.of(scan, rung.value), scan.regions[scan.real]
-        gains = np.bincount(scan.regions[scan.candidates], scan.gains[scan.candidates], scan.regions[-1] + 1)
+        outlook, labels = rung.outlook, scan.regions[scan.real]
+        candidates = rung.prospects.candidates
+        gains = np.bincount(scan.regions[candidates], rung.prospects.gains[candidates], scan.regions[-1] + 1)
         parts = [
             label for label in np.unique(labels) if (labels == label).sum() > 2 and gains[label] > 0.02 * outlook.gain
         ]
@@ -173,22 +176,22 @@ class _Climb:
         """The best path that more levels lead to, if it is lower than the present one."""
         current, goal = self.history[-1], self.goal
         found: list[Descent] = []
-        if not self.rivals and len(current.scan.candidates) and (point := self.leap(current)):
+        if not self.rivals and len(current.prospects.candidates) and (point := self.leap(current)):
             expected = current.gain * ((current.steps + 1) / (point.steps + 1)) ** 4
             found = self.descents([attempt(current.best, point)], 2e-2 * expected)
             if found and found[0].best.value < current.value - 0.3 * (current.gain - expected):
                 return _Rung(*found[0])
         for rung in [current, *self.rivals]:
-            if len(rung.scan.candidates) and goal.has_room(rung.steps + 1):
+            if len(rung.prospects.candidates) and goal.has_room(rung.steps + 1):
                 chosen = self.insertions(rung)
-                starts = (attempt(rung.best, rung.scan.propose(probes)) for probes in chosen)
+                starts = (attempt(rung.best, rung.prospects.propose(probes)) for probes in chosen)
                 found += self.descents(
                     starts, _PRECISION * min(rung.gain, 10 * goal.allowed(rung.value) if len(chosen) > 1 else math.inf)
                 )
         if current.steps == 0 and not self.problem.concave and goal.rsb is not None:
             found += self.descents(one_step_starts(current.best), 0.01 * goal.allowed(current.value))
         margin = 0.1 * current.best.noise
-        if len(current.scan.candidates) and all(each.best.value > current.value - margin for each in found):
+        if len(current.prospects.candidates) and all(each.best.value > current.value - margin for each in found):
             found += self.descents([self.light_start(current)], _PRECISION * current.gain)
         rungs = [rung for rung in _distinct_best(found) if rung.value < current.value - margin]
         self.rivals = rungs[1:3] if goal.rsb is not None and rungs and rungs[0].steps < _RIVAL_STEPS else []
@@ -197,7 +200,7 @@ class _Climb:
     def light_start(self, rung: _Rung) -> Iterate | None:
         """A light enough level at the best probe alone is sure to start lower, though it has further to go."""
         for damping in (0.2, 0.02, 2e-3, 2e-4, 2e-5):
-            start = attempt(rung.best, rung.scan.propose(rung.scan.candidates[:1], damping))
+            start = attempt(rung.best, rung.prospects.propose(rung.prospects.candidates[:1], damping))
             if start and start.value < rung.value + rung.best.noise:
                 return start
         return None
@@ -216,7 +219,7 @@ class _Climb:
         rung = self.history[-1]
         if self.goal.rsb == rung.steps:
             return 0.0, 3 * rung.shortfall
-        distance, error = remainder([Outlook.of(each.scan, each.value - each.shortfall) for each in self.history[-4:]])
+        distance, error = remainder([each.outlook for each in self.history[-4:]])
         if self.goal.rsb is None:
             return distance + rung.shortfall, error + 3 * rung.shortfall
         return 0.0, distance + error + 3 * rung.shortfall
@@ -229,7 +232,7 @@ class _Climb:
             return False
         distance, error = self.remainder()
         # Nothing bounds what a region with no level yet can gain.
-        if rung.value - 2 * (distance + error) > goal.stop_above and not Outlook.of(rung.scan, rung.value).new:
+        if rung.value - 2 * (distance + error) > goal.stop_above and not rung.outlook.new:
             return True
         return error <= 0.9 * goal.allowed(rung.value) and not (goal.name_phase and self.phase() == "unresolved")
 

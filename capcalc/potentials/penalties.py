@@ -11,7 +11,6 @@ from capcalc.gaussian import tails
 from capcalc.potentials.quadratic import PiecewiseQuadratic
 from capcalc.quadrature.panels import Symmetry
 
-PENALTIES = ("linear", "quadratic", "count")
 _RAREST = 1e-30
 _HORIZON = 14.0  # in standard deviations: what lies this much farther than what matters weighs under 1e-42
 
