@@ -32,7 +32,7 @@ def number(value: object, name: str, *, infinite: bool = False) -> float:
     if isinstance(value, str) and is_number(value):
         found = float(plain(value))
     elif isinstance(value, Real) and not isinstance(value, bool):
-        found = float(value) if abs(value) < 1e308 else math.inf * ((value > 0) - (value < 0))  # type: ignore[operator]
+        found = float(value) if abs(value) < 1e308 else math.inf if value > 0 else -math.inf if value < 0 else math.nan  # type: ignore[operator]
     else:
         found = math.nan
     if math.isnan(found):

@@ -118,3 +118,13 @@ def test_the_input_is_never_overwritten(capcalc_cli):
     (capcalc_cli.folder / "link.csv").symlink_to("cases.csv")
     assert "is the input" in capcalc_cli("batch cases.csv -o link.csv", code=2).stderr
     assert (capcalc_cli.folder / "cases.csv").read_text() == "spins\nising\n"
+
+
+def test_the_empty_cell_of_r_is_ignored_only_where_it_is_not_needed(batch_of):
+    rows = batch_of("set,K,margin\nslab,1,NA\nhalfspace,NA,NA\n", spins="ising")
+    assert [row.status for row in rows] == ["ok", "invalid"]
+
+
+def test_each_headline_of_a_mixed_file_gets_its_own_axis(capcalc_cli):
+    capcalc_cli("batch - --spins ising --plot a.svg", stdin="command,alpha\nentropy,0.5\nising,\n")
+    assert (capcalc_cli.folder / "a.svg").read_text().count('id="axes_') == 2

@@ -2,6 +2,7 @@ import dataclasses
 import math
 import pickle
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -35,6 +36,7 @@ def test_the_ladder_of_steps():
 def test_mirror_images_and_spellings_of_a_set_agree(solve):
     plain = solve("(-inf,-2] U [1.5,inf)")
     assert agree(plain, solve([(-math.inf, -1.5), (2, math.inf)]))
+    assert solve(np.array([[-np.inf, -2], [1.5, np.inf]])).capacity == plain.capacity
     assert solve("[3,∞) ∪ [1.5,4] u (−inf,−2)").capacity == plain.capacity
 
 

@@ -289,3 +289,59 @@ def test_a_teacher_without_noise_is_recovered():
 
 def test_a_score_that_overflows_on_one_side_is_not_taken_for_bounded():
     assert capcalc.pursuit("-log(1+exp(-x))", alpha=3).guarantee == "prediction"
+
+
+@pytest.mark.parametrize(
+    ("weight", "function"),
+    [
+        ("exp(-((y-0.5)/0.02)^2)", lambda y: np.exp(-(((y - 0.5) / 0.02) ** 2))),
+        ("cos(30*y)+y", lambda y: np.cos(30 * y) + y),
+        ("1e4*y", lambda y: 1e4 * y),
+        ("-1e8*(y-0.3)^2", lambda y: -1e8 * (y - 0.3) ** 2),
+        ("y>=0.3", lambda y: y >= 0.3),
+    ],
+)
+def test_narrow_wiggly_steep_and_broken_weights(weight, function):
+    y = np.append(np.linspace(-1, 1, 4_000_001)[1:-1] / math.sqrt(2), 0.3)
+    expected = (2 * function(y) + np.log(1 - 2 * y * y) / 2).max()
+    assert capcalc.rate("spherical", "x", alpha=2, weight=weight).free_energy == pytest.approx(expected, rel=1e-7)
+
+
+@pytest.mark.parametrize("edge", [6, 11])
+def test_the_rate_of_a_rare_event_is_just_above_the_annealed_one(edge):
+    share, chance = 1e-4, math.erfc(edge / math.sqrt(2)) / 2
+    annealed = share * math.log(share / chance) + (1 - share) * math.log((1 - share) / (1 - chance))
+    result = capcalc.rate("spherical", f"x>{edge}", alpha=1, at=share)
+    assert annealed - result.error <= result.rate < 1.001 * annealed
+
+
+def test_a_shift_of_the_observable_changes_nothing():
+    assert agree(capcalc.rate("spherical", "x+1e7", alpha=2, at=1e7 + 0.4, tol=1e-4), -math.log(1 - 2 * 0.4**2) / 4)
+
+
+@pytest.mark.parametrize(("noise", "alpha"), [(0.5, 4), (0.01, 20), (0.1, 2000)])
+def test_least_squares_with_an_overlap_next_to_one(noise, alpha):
+    def residual(depth):
+        gap = math.exp(-depth)  # 1 − r
+        return math.sqrt(2 * gap + noise**2) - math.sqrt(gap * (2 - gap) / alpha)
+
+    expected = -(minimize_scalar(residual, bounds=(0, 20), options={"xatol": 1e-9}).fun ** 2)
+    assert agree(capcalc.pursuit("-(y-x)^2", teacher=f"g+{noise}*noise", alpha=alpha), expected)
+
+
+@pytest.mark.parametrize(("beta", "field", "mass"), [(1, 0.5, 0.5), (1000, 0, 0.5), (0, 1, 1e-6)])
+def test_gaussian_spins_in_a_linear_potential_of_any_strength(beta, field, mass):
+    result = capcalc.free_energy("gaussian", "x", alpha=1, beta=beta, field=field, mass=mass)
+    assert agree(result, math.log(math.pi / mass) / 2 + (beta**2 + field**2) / (4 * mass))
+
+
+def test_an_unbounded_coefficient_of_the_square_is_refused():
+    with pytest.raises(capcalc.InputError, match="no upper bound"):
+        capcalc.free_energy("ising", "t*x^2", mark="t=normal(0,0.05)", alpha=2)
+    with pytest.raises(capcalc.InputError, match="no upper bound"):
+        capcalc.pursuit("y*x^2", teacher="g", alpha=50)
+
+
+def test_an_isolated_point_is_refused_at_zero_temperature():
+    with pytest.raises(capcalc.InputError, match="widen or drop"):
+        capcalc.ground_state("spherical", "-(x==0)", alpha=2)

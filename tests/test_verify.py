@@ -74,3 +74,14 @@ def test_the_command_checks_each_saved_row(capcalc_cli):
     second["capacity"] += 1e-4
     rows = rows_of(capcalc_cli("verify -", code=1, stdin=json.dumps([first, second, {"command": "rate"}])).stdout)
     assert [row["status"] for row in rows] == ["ok", "check-failed", "invalid"]
+
+
+def test_the_check_can_be_shown_to_people(capcalc_cli):
+    saved = capcalc_cli("ising --format json").stdout
+    assert capcalc_cli("verify - --format table", stdin=saved).stdout.startswith("value_at_path = 0.8330")
+    assert float(capcalc_cli("verify - --value", stdin=saved).stdout) == pytest.approx(0.8330786)
+
+
+def test_a_misspelt_key_is_not_taken_for_its_default():
+    with pytest.raises(capcalc.InputError, match="did you mean margin"):
+        capcalc.verify({"spins": "spherical", "margn": -1, "path": {"q": [], "mu": []}})

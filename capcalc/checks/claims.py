@@ -22,7 +22,7 @@ from capcalc.potentials.penalties import SetPotential
 from capcalc.quadrature.resolution import FINE
 from capcalc.quantities.capacity import with_load
 from capcalc.quantities.phi import path_from
-from capcalc.spelling import number, quoted
+from capcalc.spelling import nearest, number, quoted
 
 VERIFIABLE = ("ising", "spherical", "entropy", "free-energy", "ground-state")
 _MOST_LEVELS = 100
@@ -50,6 +50,11 @@ def read_claim(record: Mapping[str, Any]) -> Claim:
         raise InputError(f"verify checks the results of {', '.join(VERIFIABLE)}, not of {quoted(name)}", "command")
     if record.get("status", "ok") in ("invalid", "failed"):
         raise InputError("this row holds a failure, and no result to check", "status")
+    command = COMMANDS[name]
+    known = [*command.names, *command.input_names, *command.result.columns(), "kappa", "command", "path"]
+    for key in record if "version" not in record else ():  # a saved result may carry a batch file's own columns
+        if key not in (*known, *["q", "gamma", "mu", "c", "a"]) and (guess := nearest(key, known, cutoff=0.8)):
+            raise InputError(f"{quoted(key)} is not a field: did you mean {guess}?", key)
     case = with_load(Case(name, {**record, "show": None}))
     sign, shift, stretch = (
         -1.0 if name == "ground-state" else 1.0,

@@ -26,6 +26,7 @@ def verify_record(record: Mapping[str, Any], source: int, checked: Any) -> Verif
     has_path = record.get("path") is not None or "q" in record
     fields, faults = _check_path(record, claim) if has_path else _check_without_path(record, claim)
     inputs = Frozen({"source": source, "checked": claim.case.command.name})
+    fields = {name: float(value) if isinstance(value, float) else value for name, value in fields.items()}
     return Verification(
         command="verify", inputs=inputs, status="check-failed" if faults else "ok", message="; ".join(faults), **fields
     )

@@ -63,7 +63,7 @@ def _draw_curve(axes: Axes, rows: list[Row], along: str, label: str) -> None:
             axes.axhline(row["value"], color=colour, linewidth=0.8, linestyle="--")
     if rows[0]["command"] == "simulate":
         axes.errorbar(x, y, [row["error"] for row in points], fmt="o", markersize=3, color=colour)
-        axes.plot(x, [row["limit"] for row in points], "--", linewidth=0.8, color=colour)
+        axes.plot(x, [row["limit"] for row in points], "--", linewidth=0.8, color=colour, label=r"$N \to \infty$")
 
 
 def _mark_phases(axes: Axes, points: list[tuple[Any, Row]], colour: Any) -> None:

@@ -156,6 +156,8 @@ def _refuse_bad_usage(first: Done, table: Table) -> None:
 def _report_failures(done: Done, table: Table, failures: int) -> int:
     for result in done.results:
         failures += not result.succeeded
+        if result.succeeded and done.task.options.get("show") and not result.shown:
+            notify(f"there is no solution to show: the {result.headline} is {result.value:g} ({result.phase})")
         if not result.succeeded and failures <= _MOST_MESSAGES:
             where = (
                 "" if done.task.line else "".join(f"{name} {done.task.options.get(name)}: " for name in table.varied)

@@ -1,6 +1,7 @@
 """The figure of `--plot`: a path, a law of the projections, or a sweep's curves. Importing this needs matplotlib."""
 
 import math
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +68,12 @@ class Plot:
         elif self._shown or (labelled and not is_ladder):
             _draw_paths(figure.subplots(), [(result.path, label) for result, label in labelled if result.path])
         elif self._points:
-            draw_curves(figure.subplots(), self._points, self._table.varied, "beta" if is_ladder else None)
+            # A batch file can mix commands, and each of their headlines needs its own axis.
+            headlines = list(dict.fromkeys(row["headline"] for row in self._points))
+            figure.set_figheight(figure.get_figheight() * len(headlines))
+            for axes, headline in zip(figure.subplots(len(headlines), squeeze=False).flat, headlines, strict=True):
+                rows = [row for row in self._points if row["headline"] == headline]
+                draw_curves(axes, rows, self._table.varied, "beta" if is_ladder and rows[0].get("kind") else None)
 
 
 def _draw_paths(axes: Axes, paths: list[tuple[OverlapPath, str]]) -> None:
@@ -95,6 +101,11 @@ def _draw_laws(figure: Figure, laws: list[tuple[Shown, str]]) -> None:
     for index, (shown, label) in enumerate(laws):
         table = shown.to_dict()
         panels[0].plot(table["h"], table["density"], f"C{index}", label=label)
+        for (left, below), (right, above) in pairwise(zip(table["h"], table["cdf"], strict=True)):
+            if right - left < 1e-4 and above - below > 2e-3:  # a point mass, drawn as high as its share of the law
+                place = {"transform": panels[0].get_xaxis_transform(), "color": f"C{index}"}
+                panels[0].plot([right, right], [0, above - below], marker="o", markevery=[1], linewidth=2, **place)
+                panels[0].text(right, above - below, f"  mass {above - below:.3f}", size=8, va="bottom", **place)
         if "force" in table:
             contacts = f"{label}, contacts {table['contact_fraction'][0]:.4g}".removeprefix(", ")
             panels[1].plot(table["force"], table["force_density"], f"C{index}", label=contacts)

@@ -66,6 +66,8 @@ class Aligned(Format):
                 max(cell_len(name), cell_len(cell), known.get(name, max(cell_len(cell) + 3, 6)))
                 for name, cell in zip(names, cells, strict=True)
             ]
+            if self._terminal and sum(self._widths) + 2 * len(names) - 2 > Console().width:
+                self._widths = [max(map(cell_len, pair)) for pair in zip(names, cells, strict=True)]
             parts = [self._text(names, "bold"), self._text(["─" * width for width in self._widths], "dim")]
         parts.append(self._text(cells, "" if row.get("status", "ok") in SUCCESSES else "red"))
         return _render(parts, self._terminal, wrap=False)

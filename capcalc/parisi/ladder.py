@@ -279,7 +279,8 @@ class _Climb:
                 self.history.pop()
             if len(self.history) < 2:
                 raise
-            self.problem.budget.limit *= 1.5  # enough to report what was reached
+            with self.problem.budget.overdrawn():
+                return self.solution(symmetric)
         return self.solution(symmetric)
 
     def solution(self, symmetric: float) -> Solution:

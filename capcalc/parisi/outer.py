@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from capcalc.arrays import Array
-from capcalc.errors import ComputationError
+from capcalc.errors import ComputationError, ExhaustedError
 from capcalc.parisi.ladder import Goal, Solution, climb
 from capcalc.parisi.path import Path
 from capcalc.parisi.problem import Problem
 
 _DIFFERENCE = 1e-4
-_MOST_STEPS = 60
+_MOST_STEPS = 100
+MOST_WORK = 8e8  # for all the climbs of one search
 
 
 class Point(NamedTuple):
@@ -144,11 +145,15 @@ class Landscape:
                 travelled += float(np.linalg.norm(step))
                 if travelled > 1 and (deeper := self.rough(trial.parameters)).solution.best.path.steps > steps:
                     # Far from where it was chosen, the number of steps may no longer be enough.
-                    return self._ascend_smoothly(
-                        deeper if deeper.value > start.value else start, radius / 2, inverse, limit, inside
-                    )
+                    start = max(deeper, self.rough(point.parameters), key=lambda each: each.value)
+                    steps, radius, travelled = start.solution.best.path.steps, float(np.linalg.norm(step)) / 2, 0.0
+                    point = start._replace(value=self._at_path(start))
+                    gradient = self.gradient(point)
+                    continue
                 travelled %= 1
                 new_gradient = self.gradient(trial)
+            except ExhaustedError:
+                raise
             except ComputationError:
                 radius = float(np.linalg.norm(step)) / 4
                 continue

@@ -1,6 +1,8 @@
 """A variational problem: a spin cost and a channel, and how the two combine."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -40,9 +42,18 @@ def single(potential: Potential) -> tuple[Mark, ...]:
 class Budget:
     """A limit on work, counted in kernel entries so that it does not depend on the machine."""
 
-    limit: float = 3e9
+    limit: float = 2e9
     spent: int = 0
     layers: int = 0
+
+    @contextmanager
+    def overdrawn(self) -> Iterator[None]:
+        """No limit inside the block, so that what was reached can be reported."""
+        limit, self.limit = self.limit, math.inf
+        try:
+            yield
+        finally:
+            self.limit = limit
 
     def spend(self, work: int, layers: int) -> None:
         self.spent += work + _LAYER_OVERHEAD * layers

@@ -1,11 +1,13 @@
 """The properties of a potential that decide whether a theorem covers it, and where it is highest."""
 
 import math
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
 
 from capcalc.arrays import Array, differences
+from capcalc.errors import InputError
 from capcalc.potentials.base import Potential
 from capcalc.quadrature.rules import switch_points
 
@@ -80,3 +82,15 @@ def summit(potential: Potential, depth: float) -> tuple[float, list[tuple[float,
         pairwise([-math.inf, *switch_points(lambda _, x: is_high(x), y, noisy=True)[1].tolist(), math.inf])
     )
     return top, [(lower, upper) for lower, upper in stretches[int(not is_high(y[:1])[0]) :: 2] if lower < upper]
+
+
+def require_bounded_growth(near: Callable[[Array], Array], far: Callable[[Array], Array], option: str) -> None:
+    """Refuse a random potential whose coefficient of x² is larger at `far` values of its marks than at `near` ones."""
+    x = np.array([-1e6, 1e6, -1e5, 1e5])
+    inner, outer = (np.nanmax(np.reshape(values(x) / x**2, (-1, 4)), axis=0, initial=0) for values in (near, far))
+    if (outer[:2] > np.maximum(1.2 * inner[:2], 0.9 * outer[2:]) + 1e-9).any():
+        raise InputError(
+            f"the {option} has a coefficient of x² with no upper bound, so one pattern makes the answer infinite: "
+            "bound it, as with tanh or min",
+            option,
+        )

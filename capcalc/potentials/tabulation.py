@@ -30,6 +30,8 @@ class Function(NamedTuple):
 def survey(function: Function) -> tuple[Array, Array]:
     """Samples over the widest range in which the function does not overflow. Refuse one that cannot be a potential."""
     name, value = function.name, function.values(SURVEY)
+    if (np.abs(value[np.abs(SURVEY) < 0.02]) > 1e100).any():
+        raise InputError(f"the {name} is unbounded, or beyond 1e100, near x = 0: it must be finite", name)
     usable = np.isfinite(value) & (value > _DEEPEST * max(1, np.abs(value[np.abs(SURVEY) < 1]).max()))
     middle = len(SURVEY) // 2
     first = middle - np.append(~usable[middle - 1 :: -1], True).argmax()
@@ -90,6 +92,18 @@ def tabulate(function: Function, lower: float, upper: float) -> tuple[Table, Arr
     slope = np.where(width < 1e-10, slope @ WEIGHTS[:, None], slope)
     table = Table(edges, values, slope, (slope - slope[:, :1]) @ DERIVATIVE.T / width, EMPTY)
     return table, _breaks(table, seeds, size)
+
+
+def require_no_spike(function: Function) -> None:
+    """At zero temperature a single point, as in x == 0, counts: many projections can be put exactly on it."""
+    points = switch_points(lambda _, x: np.nan_to_num(function.signature(x), posinf=-1), SURVEY[np.abs(SURVEY) < 30])[1]
+    at, *sides = function.values(np.add.outer([0, -1e-12, 1e-12, -1e-9, 1e-9], points))
+    rise, wider_rise = at - np.maximum(*sides[:2]), at - np.maximum(*sides[2:])
+    if len(spikes := points[(rise > 1e-9 * (1 + np.abs(at))) & (rise > 0.99 * wider_rise)]):
+        raise InputError(
+            f"the {function.name} is better at x = {spikes[0]:g} than on both sides of it: widen or drop that point",
+            function.name,
+        )
 
 
 def _require_bounded(function: Function, points: Array, size: float) -> None:

@@ -16,6 +16,7 @@ from capcalc.quadrature.rules import composite, distinct, gauss_rule, switch_poi
 _REACH = 7.5
 _MOST_CLASSES = 24
 _SPLIT_FROM = 13
+_MOST_POINTS = 100_000
 _NAMES = ("g", "g1", "g2", "noise")
 _GENERIC = np.array([-1.234, 0.377, 0.911])  # values of the other variables at which to look for a switch
 
@@ -151,23 +152,32 @@ class Teacher:
         samples = gaussian_samples(self.label, self.names, 8 + order // 2 + 24 * (len(self.directions) == 1))
         likely = samples.weights > 1e-18
         nodes, masses, _ = _label_rule(samples.values[likely], samples.weights[likely], order)
-        points = {name: samples.points[name] for name in self.directions}
+        points, outer = {name: samples.points[name] for name in self.directions}, samples.weights.sum(axis=1)
+        if len(points) == 1 and (width := self._width_given_label()) < 0.1:
+            g = np.linspace(-_REACH, _REACH, min(math.ceil(3 * order / width), _MOST_POINTS))
+            points, outer = {self.directions[0]: g[:, None]}, _density(g)
 
         def label_at(noise: Array) -> Array:
             return self._expression(points | {"noise": noise})
 
-        noise, step = np.zeros((len(samples.weights), len(nodes))), 6.0
+        noise, step = np.zeros((len(outer), len(nodes))), 6.0
         rising = np.sign(label_at(noise + 1) - label_at(noise))
         for _ in range(44):
             noise, step = noise - step * rising * np.sign(label_at(noise) - nodes), step / 2
         slope = np.abs(label_at(noise + 1e-5) - label_at(noise - 1e-5))
-        weights = samples.weights.sum(axis=1)[:, None] * _density(noise) * (np.abs(noise) < 11) / (slope + 1e-300)
+        weights = outer[:, None] * _density(noise) * (np.abs(noise) < 11) / (slope + 1e-300)
         where = np.column_stack(list(points.values()))
         return [
             Label(float(node), float(mass), where[own > 1e-15 * own.max()], own[own > 1e-15 * own.max()] / own.sum())
             for node, mass, own in zip(nodes, masses, weights.T, strict=True)
             if mass > 1e-14 and own.sum() > 0
         ]
+
+    def _width_given_label(self) -> float:
+        """Roughly how far one teacher's Gaussian must move to change the label as much as the noise does."""
+        name, g = self.directions[0], np.linspace(-3, 3, 61)
+        clean, noisy = (self._expression({name: g, "noise": noise + 0 * g}) for noise in (0, 1))
+        return float(np.abs(noisy - clean).mean() / (10 * np.abs(differences(clean)).max() + 1e-300))
 
     def _along_one_gaussian(self, points: Array, weights: Array, order: int) -> list[Label]:
         """With no noise the label fixes G, so the rule is one for G itself, split at the label's kinks."""

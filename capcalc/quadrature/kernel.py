@@ -42,7 +42,7 @@ class Kernel:
         peak = np.full(len(x), -np.inf)
         np.maximum.at(peak, row, exponent + np.log(np.minimum(width, 1))[cell])
         kept = (exponent > peak[row] - resolution.cutoff).nonzero()[0]
-        if peak.min() == -np.inf or len(kept) > resolution.most_pairs:
+        if not np.abs(peak).max() < 1e16 or len(kept) > resolution.most_pairs:
             raise UnreachableError("the potential is too stiff to integrate")
         kept = kept[row[kept].argsort(kind="stable")]
         cell, self._row = cell[kept], row[kept]

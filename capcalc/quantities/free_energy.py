@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -90,6 +92,20 @@ class _Model:
         for name in names:
             if name not in self.expression.uses or names.count(name) > 1:
                 raise InputError(f"the mark {name} must be given once, and appear in the potential", "mark")
+        if case.beta and any(law.kind == "normal" for law in self.laws):
+            near, far = (partial(self._far_out, reach=reach) for reach in (100, 300))
+            regularity.require_bounded_growth(near, far, "potential")
+
+    def _far_out(self, x: Array, reach: float) -> Array:
+        """The potential with the normal marks this many deviations out, and the others at their extremes."""
+        ends = [
+            law.first + np.array([-reach, reach]) * law.second
+            if law.kind == "normal"
+            else (law.support if law.kind == "uniform" else (law.first.min(), law.first.max()))
+            for law in self.laws
+        ]
+        names = [law.name for law in self.laws]
+        return np.array([self.expression({"x": x, **dict(zip(names, each, strict=True))}) for each in product(*ends)])
 
     @property
     def is_continuous(self) -> bool:
@@ -173,8 +189,12 @@ def _best_radius(model: _Model, goal: Goal) -> tuple[Solution, float, float, int
         bound = case.alpha * peaks + multipliers[:, 0] * (stretch(parameters) * (1 + math.sqrt(case.alpha))) ** 2
         return offset(parameters) + float(bound.min()) + abs(case.field) * stretch(parameters) + 0.1
 
+    # Terms that are linear in the spins move the best radius out by about their strength over the mass.
+    slope = max(np.abs(np.diff(value) / np.diff(y))[np.abs(y[1:]) < 3].max() for _, y, value in surveys)
+    farthest = _RADII.max() + math.log1p((case.field**2 + case.alpha * slope**2) / case.mass)
+
     def diverges(parameters: Array) -> bool:
-        return bool(parameters[0] >= _RADII.max())
+        return bool(parameters[0] >= farthest)
 
     landscape = Landscape(lambda parameters: model.problem(order, stretch(parameters)), offset, 1.0, goal)
     peaks = landscape.peaks(_RADII[:, None], 0.75, ceiling)

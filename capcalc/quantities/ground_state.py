@@ -46,7 +46,7 @@ def ground_state(
     if case.has_set:
         reward: Potential = SetPotential(case.closed, case.penalty, 1.0)
     else:
-        reward = combination([(-1.0, Expression(case.loss, "loss", ["x"]))])
+        reward = combination([(-1.0, Expression(case.loss, "loss", ["x"]))], cold=True)
     found = highest_total(case.spins, reward, case.alpha, goal_of(case), case.closed if case.has_set else None)
     half_space_quadratic = case.has_set and case.penalty == "quadratic" and case.closed.is_half_space
     proved = half_space_quadratic or (case.spins == "spherical" and is_bounded_and_continuous(reward))

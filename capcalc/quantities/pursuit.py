@@ -28,7 +28,7 @@ def pursuit(
     case = with_load(Case("pursuit", locals()))
     goal = goal_of(case, 1 / case.alpha)
     if case.teacher is None:
-        reward = combination([(1.0, Expression(case.score, "score", ["x"]))])
+        reward = combination([(1.0, Expression(case.score, "score", ["x"]))], cold=True)
         found, proved = highest_total("spherical", reward, case.alpha, goal), is_bounded_and_continuous(reward)
         overlaps = dict[str, object]()
     else:

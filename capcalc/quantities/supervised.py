@@ -1,4 +1,4 @@
-"""Projection pursuit with labels: the search over the overlap r with the teacher. Its parameter is the angle asin r."""
+"""Projection pursuit with labels: the search over the overlap r with the teacher. Its parameter is atanh r."""
 
 import math
 from functools import cache, cached_property, partial
@@ -10,8 +10,8 @@ from capcalc.arrays import Array
 from capcalc.case import Case
 from capcalc.parisi.averaging import ORDERS, climb_averaged
 from capcalc.parisi.ladder import Goal, climb
-from capcalc.parisi.outer import Landscape, Point
-from capcalc.parisi.problem import Mark, Problem
+from capcalc.parisi.outer import MOST_WORK, Landscape, Point
+from capcalc.parisi.problem import Budget, Mark, Problem
 from capcalc.parisi.recursion import Start
 from capcalc.potentials import regularity
 from capcalc.potentials.expression import Expression, Values, signature
@@ -19,16 +19,17 @@ from capcalc.potentials.formulas import combination
 from capcalc.potentials.teacher import Teacher, gaussian_samples, projected
 from capcalc.quantities.ground_state import SATISFIABLE, Maximum, is_bounded_and_continuous
 
-_STEEPEST = math.pi / 2 - 0.003  # past this angle, the formula at |r| = 1 takes over
+_STEEPEST = 9.0  # 1 − r² is 6e-8 here, and past it the formula at |r| = 1 takes over
 _ALIGNED = {"phase": "RS", "message": "", "steps": 0, "q_min": 1.0, "q_max": 1.0}
 
 
-def _overlap(angles: Array) -> Array:
-    return angles * np.sinc(np.linalg.norm(angles) / math.pi)
+def _overlap(parameters: Array) -> Array:
+    length = float(np.linalg.norm(parameters)) + 1e-300
+    return parameters * math.tanh(length) / length
 
 
-def _inside(angles: Array) -> Array:
-    return angles * min(1, _STEEPEST / (float(np.linalg.norm(angles)) + 1e-300))
+def _inside(parameters: Array) -> Array:
+    return parameters * min(1, _STEEPEST / (float(np.linalg.norm(parameters)) + 1e-300))
 
 
 def _mirrors(peak: Point, other: Point) -> bool:
@@ -40,20 +41,24 @@ def _mirrors(peak: Point, other: Point) -> bool:
 class Supervised:
     def __init__(self, case: Case, goal: Goal) -> None:
         self.alpha, self.goal, self.teacher = case.alpha, goal, Teacher(case.teacher)
-        self.score = Expression(case.score, "score", ["x", "y"])
+        self.score, self.budget = Expression(case.score, "score", ["x", "y"]), Budget(MOST_WORK)
+        near, far = (partial(self._scores, spread=spread) for spread in (10, 30))
+        regularity.require_bounded_growth(near, far, "score")
         self.labels = cache(self.teacher.labels)
-        self.potential = cache(lambda label: combination([(1.0, self.score)], {"y": label}))
+        self.potential = cache(lambda label: combination([(1.0, self.score)], {"y": label}, cold=True))
         self.first_order = ORDERS[2 if self.teacher.is_discrete else 1]
         if self.teacher.can_condition:
             self._choose_rule()
 
     def _choose_rule(self) -> None:
         """Interpolating in the label suits a smooth score, and conditioning on it a sharp one. Both are tried."""
-        angles = np.full(len(self.teacher.directions), 1.2 / math.sqrt(len(self.teacher.directions)))
-        at = climb(self._problem(angles, ORDERS[0]), self.goal._replace(rsb=0, name_phase=False)).best
+        parameters = np.full(len(self.teacher.directions), 2 / math.sqrt(len(self.teacher.directions)))
+        at = climb(self._problem(parameters, ORDERS[0]), self.goal._replace(rsb=0, name_phase=False)).best
         rules, doubts = (self.labels, cache(self.teacher.conditioned_labels)), []
         for self.labels in rules:
-            doubts.append(np.ptp([self._problem(angles, order).value_at(at) for order in ORDERS[2:5]]))
+            if sum(label.probability for label in self.labels(ORDERS[0])) < 0.999:  # the noise is too slight to mesh
+                break
+            doubts.append(np.ptp([self._problem(parameters, order).value_at(at) for order in ORDERS[2:5]]))
             if doubts[-1] < 0.01 * self.goal.allowed(at.value):
                 return
         self.labels = rules[np.argmin(doubts)]
@@ -69,11 +74,16 @@ class Supervised:
         solution, _ = climb_averaged(partial(self._problem, best.parameters), self.goal.tightened(0.8))
         value, overlap = solution.value, _overlap(best.parameters)
         error = solution.error + best.error - best.solution.error + 0.01 * abs(value - best.value)
-        if np.linalg.norm(best.parameters) > _STEEPEST - 0.1:
+        error += 3e-10 * abs(value)  # the teacher's Gaussians are cut off at 7.5
+        if np.linalg.norm(best.parameters) > _STEEPEST - 4:
             direction = overlap / np.linalg.norm(overlap)
             edge, edge_error = self._aligned(direction)
-            if edge >= value - error:
-                edge_error += max(value - edge, 0) * (edge < self._ceiling)
+            # The value is concave in √(1 − r²) here, so its tangent bounds what lies between this r and 1.
+            rise = float(self._landscape(self.first_order, self.goal).gradient(best) @ direction)
+            if np.linalg.norm(best.parameters) > _STEEPEST - 0.01:
+                error += max(value + rise - max(value, edge), 0)
+            if edge >= value:
+                edge_error += max(value + error - edge, 0) * (edge < self._ceiling)
                 return Maximum(edge, edge_error, None, True), self._components(direction) | _ALIGNED
         if self._reaches_ceiling(best) and self.teacher.is_discrete:
             fields = self._components(overlap) | {"message": SATISFIABLE + ", for a range of r"}
@@ -84,21 +94,23 @@ class Supervised:
         """Whether the score is continuous, and bounded over all the labels that the teacher can give."""
         if not all(is_bounded_and_continuous(self.potential(label.value)) for label in self.labels(self.first_order)):
             return False
-        names, x = self.teacher.names, np.linspace(-20, 20, 81)[:, None]
-        draws = np.random.default_rng(0).standard_normal((len(names), 200))
-        labels = (self.teacher.label(dict(zip(names, spread * draws, strict=True)))[0] for spread in (10, 30))
-        near, far = (np.abs(self.score({"x": x, "y": label})).max() for label in labels)
+        near, far = (np.abs(self._scores(np.linspace(-20, 20, 81), spread)).max() for spread in (10, 30))
         return bool(far <= 1.02 * near)
 
-    def _problem(self, angles: Array, order: int) -> Problem:
-        overlap = _overlap(angles)
+    def _scores(self, x: Array, spread: float) -> Array:
+        """At each x, for a sample of the labels that the teacher gives when its Gaussians have this spread."""
+        draws = spread * np.random.default_rng(0).standard_normal((len(self.teacher.names), 200, 1))
+        return self.score({"x": x, "y": self.teacher.label(dict(zip(self.teacher.names, draws, strict=True)))[0]})
+
+    def _problem(self, parameters: Array, order: int) -> Problem:
+        overlap = _overlap(parameters)
         time = float(overlap @ overlap)
         width = max(min(1.5, 3 * math.sqrt(1 - time)) * (6 / order) ** 0.5, 0.02)
         marks = tuple(
             Mark(label.probability, self.potential(label.value), Start(*projected(label, overlap, width), time))
             for label in self.labels(order)
         )
-        return Problem("spherical", marks, self.alpha, cold=True)
+        return Problem("spherical", marks, self.alpha, cold=True, budget=self.budget)
 
     def _landscape(self, order: int, goal: Goal) -> Landscape:
         return Landscape(partial(self._problem, order=order), lambda _: 0.0, 1.0, goal)
@@ -116,12 +128,12 @@ class Supervised:
         return point.value >= self._ceiling - 0.5 * self.goal.allowed(point.value)
 
     def _grid(self) -> tuple[list[Array], float]:
-        """Angles that cover the ball of overlaps, and the distance within which two of them are neighbours."""
+        """Parameters that cover the ball of overlaps, and the distance within which two of them are neighbours."""
         if len(self.teacher.directions) == 1:
-            return [np.array([angle]) for angle in (0, 0.35, 0.7, 1.05, 1.4, -1.4, -1.05, -0.7, -0.35)], 0.4
-        rings = [(0.0, 1), (0.65, 6), (1.3, 12)]
+            return [np.array([each]) for each in 0.55 * np.array([0, 1, 2, 3, 4, -4, -3, -2, -1])], 0.6
+        rings = [(0.0, 1), (0.75, 6), (1.6, 12)]
         turns = [(radius, 2 * math.pi * (index + 0.1) / count) for radius, count in rings for index in range(count)]
-        return [radius * np.array([math.cos(turn), math.sin(turn)]) for radius, turn in turns], 0.8
+        return [radius * np.array([math.cos(turn), math.sin(turn)]) for radius, turn in turns], 1.05
 
     def _best_peak(self) -> Point:
         goal = self.goal

@@ -167,6 +167,11 @@ class Batch:
             for name, cell in cells.items()
             if name != "command" and (name != "spins" or name in command.names)
         }
+        # R writes NA for an empty cell. Where the row would use the option, it is refused as no value.
+        filled = {name: cell for name, cell in options.items() if cell != "NA"}
+        options = {
+            name: cell for name, cell in options.items() if name in filled or self._is_used(name, command, filled)
+        }
         if unused := next((name for name in options if name not in command.names), None):
             fault = fault or InputError(
                 f"{command.name} does not use {unused}: empty the cell, or name another command", unused

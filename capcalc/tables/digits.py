@@ -42,11 +42,10 @@ def significant(value: float, digits: int, rounding: str = ROUND_HALF_EVEN) -> s
 
 
 def _last_place(value: float, row: Mapping[str, Any]) -> int:
-    """The power of ten of the last digit. Rows asked for at one tolerance get the same number of digits."""
+    """The power of ten of the last digit. An exact row gets no more than the tolerance asks, or six."""
     error = row.get("error") or 0
-    doubt = max(
-        2 * error if math.isfinite(error) else 10 * abs(value), (row.get("tol") or 1e-12) * abs(value) * 0.999, 1e-300
-    )
+    least = min(row.get("tol") or 1e-12, 1e-6) * abs(value) * 0.999
+    doubt = max(2 * error if math.isfinite(error) else 10 * abs(value), least, 1e-300)
     return math.ceil(math.log10(doubt))
 
 

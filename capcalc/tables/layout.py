@@ -67,10 +67,11 @@ class Layout:
     def brief(self) -> list[str]:
         """The columns for a person to read."""
         table = self.table
-        varied = table.varied or [name for name in table.given if name != "show"]
+        is_ladder = table.is_single and self.has_several_rows_a_case  # its inputs would be the same in every row
+        varied = table.varied or [name for name in table.given if name != "show" and not is_ladder]
         inputs = [name for name in self.inputs if name in varied or (name == "alpha_fraction" and "alpha" in varied)]
         if self.shown:
-            return _union([] if table.is_single else inputs, table.passed, self.shown)
+            return _union(inputs, table.passed, self.shown)
         names = [command.name for command in table.commands]
         headlines = self.headlines
         if names in (["harden"], ["rate"]):
