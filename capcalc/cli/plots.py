@@ -105,9 +105,9 @@ def _draw_laws(figure: Figure, laws: list[tuple[Shown, str]]) -> None:
             if right - left < 1e-4 and above - below > 2e-3:  # a point mass, drawn as high as its share of the law
                 place = {"transform": panels[0].get_xaxis_transform(), "color": f"C{index}"}
                 panels[0].plot([right, right], [0, above - below], marker="o", markevery=[1], linewidth=2, **place)
-                panels[0].text(right, above - below, f"  mass {above - below:.3f}", size=8, va="bottom", **place)
+                panels[0].text(right, above - below, f"  mass {above - below:.2g}", size=8, va="bottom", **place)
         if "force" in table:
-            contacts = f"{label}, contacts {table['contact_fraction'][0]:.4g}".removeprefix(", ")
+            contacts = f"{label}, contacts {table['contact_fraction'][0]:.2g}".removeprefix(", ")
             panels[1].plot(table["force"], table["force_density"], f"C{index}", label=contacts)
     panels[0].set(xlabel="projection $h$", ylabel="density", ylim=(0, None))
     if has_forces:

@@ -76,4 +76,6 @@ def human(name: str, row: Mapping[str, Any]) -> str:
         return _rounded(value, Decimal(repr(1 - value)).adjusted() - 1)
     if name in _OVERLAPS or name in _SECONDARY:
         return _rounded(value, -3)
+    if name == "contact_fraction":  # it converges slowly with the number of steps
+        return significant(value, 2)
     return f"{value:.10g}" if name not in row.get("shown_columns", ()) else f"{value:.6g}"
