@@ -23,6 +23,11 @@ def test_gardners_formula(margin):
     assert (result.phase, result.guarantee) == ("RS", "threshold")
 
 
+def test_the_rs_value_is_as_exact_as_the_answer():
+    result = capcalc.ising(margin=-2.53984)
+    assert result.rs == result.upper_bound
+
+
 def test_the_ladder_of_steps():
     """The rungs are those of an independent prototype."""
     rungs = [capcalc.spherical(margin=-0.5, rsb=steps) for steps in (1, 2, 3, 4)]

@@ -87,7 +87,7 @@ def test_a_tiny_phi_keeps_relative_accuracy():
 def test_a_small_negative_margin_gains_over_rs_at_little_cost(margin):
     problem = ratio_problem("spherical", half_space(margin))
     solution = climb(problem, Goal())
-    assert solution.replica_symmetric - solution.value == pytest.approx(0.5 * abs(margin) ** 3, rel=0.2)
+    assert solution.symmetric.value - solution.value == pytest.approx(0.5 * abs(margin) ** 3, rel=0.2)
     assert problem.budget.layers < 150
 
 

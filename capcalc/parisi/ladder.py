@@ -55,7 +55,7 @@ class Solution:
     best: Iterate  # the winning path, evaluated again on finer nodes: its value is an upper bound
     phase: str
     optimal: bool  # whether `value` is the minimum over all paths, as far as the first-order test can tell
-    replica_symmetric: float  # NaN after a warm start
+    symmetric: Iterate | None  # the best RS path, unless the start was warm
     warm: tuple[Path, ...]  # points from which to solve a nearby problem
 
 
@@ -256,11 +256,10 @@ class _Climb:
         return len(self.problem.marks) == 1
 
     def run(self, warm: Sequence[Path], seeds: Sequence[Path]) -> Solution:
-        goal, symmetric = self.goal, math.nan
+        goal = self.goal
         starts = self.evaluated(warm[:1])
         rungs = _distinct_best(self.descents(starts or replica_symmetric_starts(self.problem, self.resolution)))
-        if not starts:
-            symmetric = rungs[0].value
+        symmetric = None if starts else rungs[0].best
         self.history.append(
             _distinct_best([Descent(rungs[0].best, rungs[0].shortfall), *self.descents(self.evaluated(seeds))])[0]
         )
@@ -283,7 +282,7 @@ class _Climb:
                 return self.solution(symmetric)
         return self.solution(symmetric)
 
-    def solution(self, symmetric: float) -> Solution:
+    def solution(self, symmetric: Iterate | None) -> Solution:
         rung, goal = self.history[-1], self.goal
         warm = tuple(each.best.point for each in self.history[-2:])
         if rung.value < goal.stop_below:
@@ -297,7 +296,7 @@ class _Climb:
         error += abs(fine.value - coarse.value) + fine.noise
         phase = self.phase() if goal.name_phase else "unresolved"
         optimal = goal.rsb is None or (goal.name_phase and rung.scan.passed)
-        return Solution(float(fine.value - distance), float(error), fine, phase, optimal, float(symmetric), warm)
+        return Solution(float(fine.value - distance), float(error), fine, phase, optimal, symmetric, warm)
 
 
 def climb(problem: Problem, goal: Goal, warm: Sequence[Path] = (), seeds: Sequence[Path] = ()) -> Solution:

@@ -152,6 +152,13 @@ def _bisect(ratio: Problem, goal: Goal, symmetric: Iterate) -> _Bracket:
     )
 
 
+def _replica_symmetric(solution: Solution) -> float:
+    """On the same fine nodes as the answer, so that it is never seen below it."""
+    best = solution.best
+    assert solution.symmetric is not None
+    return best.problem.evaluate(solution.symmetric.point, best.resolution).value if best.path.steps else best.value
+
+
 def _capacity(case: Case) -> Capacity:
     # The value is stationary in the path and the contacts are not, so they need a finer one.
     is_jamming_shown = case.show == "fields" and case.spins == "spherical" and case.method == "ratio"
@@ -162,7 +169,7 @@ def _capacity(case: Case) -> Capacity:
             fields["annealed"] = annealed_capacity(case.closed)
         if case.method == "ratio":
             solution = climb(problem, goal)
-            fields["rs"] = solution.replica_symmetric
+            fields["rs"] = _replica_symmetric(solution)
         else:
             symmetric = climb(problem, goal._replace(rsb=0, name_phase=False)).best
             fields["rs"] = symmetric.value
