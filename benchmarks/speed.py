@@ -207,11 +207,11 @@ def baseline(_):
         call = ", ".join(f"{name}={value}" for name, value in {"margin": -0.7, **options}.items())
         row(f"`spherical({call})`", floors, judged(call, floors, target))
     heading("Baseline at margin −0.5", "Steps", "Its floors", "Ours", "Times faster", "Target")
-    for name, recursion, settings, most_steps in (
-        ("nested `quad`", textbook.adaptively, (1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-10), 2),
-        ("Gauss-Hermite grid", textbook.on_a_grid, (20, 30, 45, 68, 100, 150, 225), 3),
+    for name, recursion, settings in (
+        ("nested `quad`", textbook.adaptively, (1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-10)),
+        ("Gauss-Hermite grid", textbook.on_a_grid, (20, 30, 45, 68, 100, 150, 225)),
     ):
-        for steps in range(1, most_steps + 1):
+        for steps in (1, 2):
             ours = partial(capcalc.spherical, margin=-0.5, rsb=steps)
             # The baseline is timed at the coarsest setting that reaches the default tolerance.
             calls = (partial(textbook.capacity, -0.5, steps, recursion, setting) for setting in settings)
