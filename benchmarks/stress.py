@@ -232,7 +232,7 @@ def main():
     print(f"{sum(report.missed_tighter for report in reports)} runs at 1e-8 reported that they missed it")
     print(f"the slowest default run took {max(report.seconds for report in reports):.1f} s")
     print(f"{len(reports) - failed} passed, {failed} failed")
-    raise SystemExit(failed > 0 or (coverage <= 1).mean() < 0.99)
+    raise SystemExit(int(failed > 0 or (coverage <= 1).mean() < 0.99))
 
 
 if __name__ == "__main__":
