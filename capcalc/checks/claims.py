@@ -53,7 +53,7 @@ def read_claim(record: Mapping[str, Any]) -> Claim:
     command = COMMANDS[name]
     known = [*command.names, *command.input_names, *command.result.columns(), "kappa", "command", "path"]
     for key in record if "version" not in record else ():  # a saved result may carry a batch file's own columns
-        if key not in (*known, *["q", "gamma", "mu", "c", "a"]) and (guess := nearest(key, known, cutoff=0.8)):
+        if key not in (*known, "q", "gamma", "mu", "c", "a") and (guess := nearest(key, known, cutoff=0.8)):
             raise InputError(f"{quoted(key)} is not a field: did you mean {guess}?", key)
     case = with_load(Case(name, {**record, "show": None}))
     sign, shift, stretch = (

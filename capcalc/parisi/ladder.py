@@ -80,7 +80,7 @@ class _Rung:
     def prospects(self) -> Prospects:
         return Prospects(self.scan)
 
-    @property
+    @cached_property
     def outlook(self) -> Outlook:
         return Outlook.of(self.prospects, self.value - self.shortfall)
 

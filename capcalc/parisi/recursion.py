@@ -98,7 +98,6 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
     # Each level covers all that the kernels of the level below it can reach.
     spread = ((resolution.reach + 0.5) * np.sqrt(variances).cumsum()).tolist()
     pushes, first, last = np.minimum((tilts > 0).cumsum(), 3).tolist(), float(start.points[0]), float(start.points[-1])
-    levels, layers, memory = list[_Level](), list[Layer](), 0
 
     def level_at(index: int, centres: Array, widths: Array, columns_at: "Layer | None") -> _Level:
         pushed = pushes[index]
@@ -129,7 +128,7 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> tu
     level = level_at(path.steps, centres, np.append(terminal.widths, joints + at_joints), None)
     table, sources = _table(level, terminal.rough), level.columns[:, :, SOURCES : SOURCES + 1]
     widths = np.append(terminal.widths, joints)
-    levels.append(level)
+    levels, layers, memory = [level], [], 0
     for index in range(path.steps, -1, -1):
         variance, tilt = float(variances[index]), float(tilts[index])
         above, stored = table.unfolded(walk.symmetry, resolution.reach * math.sqrt(variance))

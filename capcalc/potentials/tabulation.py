@@ -69,10 +69,14 @@ def undefined(name: str, x: float, value: float) -> InputError:
     )
 
 
+def _switches(function: Function, grid: Array) -> Array:
+    return switch_points(lambda _, x: np.nan_to_num(function.signature(x), posinf=-1), grid)[1]
+
+
 def tabulate(function: Function, lower: float, upper: float) -> tuple[Table, Array]:
     """The table on [lower, upper], and the edges at which the function or one of two derivatives jumps."""
     grid = np.concatenate(([lower], SURVEY[(lower < SURVEY) & (upper > SURVEY)], [upper]))
-    seeds = switch_points(lambda _, x: np.nan_to_num(function.signature(x), posinf=-1), grid)[1]
+    seeds = _switches(function, grid)
     size = float(np.abs(function.values(SURVEY[np.abs(SURVEY) < 2.5])).max())
     _require_bounded(function, seeds, size)
     edges, values = _refine(function, lower, upper, seeds, size)
@@ -96,7 +100,7 @@ def tabulate(function: Function, lower: float, upper: float) -> tuple[Table, Arr
 
 def require_no_spike(function: Function) -> None:
     """At zero temperature a single point, as in x == 0, counts: many projections can be put exactly on it."""
-    points = switch_points(lambda _, x: np.nan_to_num(function.signature(x), posinf=-1), SURVEY[np.abs(SURVEY) < 30])[1]
+    points = _switches(function, SURVEY[np.abs(SURVEY) < 30])
     at, *sides = function.values(np.add.outer([0, -1e-12, 1e-12, -1e-9, 1e-9], points))
     rise, wider_rise = at - np.maximum(*sides[:2]), at - np.maximum(*sides[2:])
     if len(spikes := points[(rise > 1e-9 * (1 + np.abs(at))) & (rise > 0.99 * wider_rise)]):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -138,7 +137,7 @@ class Teacher:
                 found.append(Label(float(node), float(own.sum()), where[own != 0], own[own != 0] / own.sum()))
         return found
 
-    @cached_property
+    @property
     def can_condition(self) -> bool:
         """Whether the label is strictly monotone in the noise, so that G has a density given it."""
         if self.is_discrete or self.names[-1] != "noise":

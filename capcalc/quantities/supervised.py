@@ -74,13 +74,13 @@ class Supervised:
         solution, _ = climb_averaged(partial(self._problem, best.parameters), self.goal.tightened(0.8))
         value, overlap = solution.value, _overlap(best.parameters)
         error = solution.error + best.error - best.solution.error + 0.01 * abs(value - best.value)
-        error += 3e-10 * abs(value)  # the teacher's Gaussians are cut off at 7.5
+        error += 3e-10 * abs(value)  # a margin for error that the rules share, so that their difference hides it
         if np.linalg.norm(best.parameters) > _STEEPEST - 4:
             direction = overlap / np.linalg.norm(overlap)
             edge, edge_error = self._aligned(direction)
-            # The value is concave in √(1 − r²) here, so its tangent bounds what lies between this r and 1.
-            rise = float(self._landscape(self.first_order, self.goal).gradient(best) @ direction)
             if np.linalg.norm(best.parameters) > _STEEPEST - 0.01:
+                # The value is concave in √(1 − r²) here, so its tangent bounds what lies between this r and 1.
+                rise = float(self._landscape(self.first_order, self.goal).gradient(best) @ direction)
                 error += max(value + rise - max(value, edge), 0)
             if edge >= value:
                 edge_error += max(value + error - edge, 0) * (edge < self._ceiling)
