@@ -16,7 +16,7 @@ from joblib import Parallel, delayed
 import capcalc
 from capcalc.case import Case
 from capcalc.constraints.named import FAMILIES
-from capcalc.errors import UnreachableError
+from capcalc.basics.errors import UnreachableError
 from capcalc.parisi.minimiser import descend
 from capcalc.parisi.path import Path
 from capcalc.parisi.spins import COSTS

@@ -20,9 +20,9 @@ def _stop(number: int, _frame: object) -> None:
 
 
 def _run() -> None:
+    from capcalc.basics.errors import CapcalcError, InputError
     from capcalc.cli.app import build_app
     from capcalc.cli.output import notify
-    from capcalc.errors import CapcalcError, InputError
     from capcalc.tables.workers import SINGLE_THREADED
 
     # The matrices are small: BLAS threads only add to the start-up, and fight with the workers.

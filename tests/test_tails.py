@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import capcalc
-from capcalc.gaussian import tails
+from capcalc.numerics import tails
 
 
 def log_mass(lower, upper):

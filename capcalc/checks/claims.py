@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from capcalc.arrays import Array
+from capcalc.basics.errors import InputError
+from capcalc.basics.spelling import nearest, number, quoted
 from capcalc.case import Case
 from capcalc.checks.functional import Functional, Steps
 from capcalc.checks.recheck import Source
 from capcalc.commands import COMMANDS
-from capcalc.errors import InputError
+from capcalc.numerics.arrays import Array
 from capcalc.parisi.spins import ising_cost_of
 from capcalc.potentials.base import Potential
 from capcalc.potentials.expression import Expression
@@ -22,7 +23,6 @@ from capcalc.potentials.penalties import SetPotential
 from capcalc.quadrature.resolution import FINE
 from capcalc.quantities.capacity import with_load
 from capcalc.quantities.phi import path_from
-from capcalc.spelling import nearest, number, quoted
 
 VERIFIABLE = ("ising", "spherical", "entropy", "free-energy", "ground-state")
 _MOST_LEVELS = 100

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capcalc.arrays import Array, Mask
 from capcalc.checks.recheck import Recursion, Source
+from capcalc.numerics.arrays import Array, Mask
 
 
 class Steps(NamedTuple):

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_ndtr
 
-from capcalc.arrays import Array, Indices, totals
-from capcalc.errors import ComputationError
+from capcalc.basics.errors import ComputationError
+from capcalc.numerics.arrays import Array, Indices, totals
 
 _MOST_CELLS = 12_000
 _NODES, _WEIGHTS = np.array([-1, 0, 1]) * math.sqrt(0.6), np.array([5, 8, 5]) / 9

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capcalc.arrays import Array, totals
 from capcalc.checks import parabolas
 from capcalc.checks.parabolas import Cells
-from capcalc.gaussian.audit import exact_log_mass
+from capcalc.numerics.arrays import Array, totals
+from capcalc.numerics.audit import exact_log_mass
 
 
 class Source(NamedTuple):

@@ -2,62 +2,54 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from scipy.optimize import nnls
 
-from capcalc.arrays import Array
-from capcalc.case import Case
+from capcalc.basics.errors import InputError
+from capcalc.commands.of_sets import Simulation
 from capcalc.constraints.closed_set import ClosedSet
-from capcalc.constraints.named import SetLike
-from capcalc.errors import InputError
-from capcalc.quantities.capacity import annealed_capacity, capacity_alone
-from capcalc.quantities.report import build, command
-from capcalc.results import Simulation
+from capcalc.numerics.arrays import Array
+from capcalc.quantities.constraint import Constraint, capacity_alone
 
 MOST_ISING_SPINS = 30
 _BIT_SPINS, _ROW_SPINS = 10, 15  # the spins that index the bits of a row, and the rows of a block
 _MOST_WORK = 4e11  # in machine words: some ten minutes
 _TIE = 1e-9  # sums of signs can lie exactly on a wall, and the set is closed
+_LIMIT_TOLERANCE = 1e-6
+_CALL_WORK, _SOLVER_WORK, _FIRST_GUESS = 3e4, 1e6, 2.5
+Patterns = Callable[[int], Array]
 
 
-@command
-def simulate(
-    spins: str,
-    set: SetLike = "halfspace",
-    *,
-    N: int,
-    margin: float | None = None,
-    kappa: float | None = None,
-    K: float | None = None,
-    delta: float | None = None,
-    samples: int = 100,
-    seed: int = 0,
-    patterns: str = "gaussian",
-) -> Simulation:
-    """The mean over instances of M/N, where M is the longest run of constraints, from the first, that has a solution.
+@dataclass(frozen=True)
+class SimulationQuestion:
+    constraint: Constraint
+    N: int
+    samples: int
+    seed: int
+    patterns: str
 
-    `error` is its standard error, `deviation` the spread between instances, and `limit` the capacity as N → ∞.
-    """
-    case = Case("simulate", locals())
-    solve = _ising_solver(case) if case.spins == "ising" else _spherical_solver(case)
-    loads = np.empty(case.samples)
-    for sample in range(case.samples):
-        random = np.random.default_rng([case.seed, case.N, sample])
-        loads[sample] = solve(_stream(random, case.N, case.patterns)) / case.N
-    deviation = float(loads.std(ddof=1))
-    return build(
-        Simulation,
-        case,
-        capacity=float(loads.mean()),
-        error=deviation / math.sqrt(case.samples),
-        deviation=deviation,
-        limit=capacity_alone(case.spins, case.closed, 1e-6),
-    )
+    def solve(self) -> Simulation:
+        if self.constraint.prior.name not in _SOLVERS:
+            raise InputError(f"there is no exact method for {self.constraint.prior.name} spins", "spins")
+        longest_run = _SOLVERS[self.constraint.prior.name](self)
+        streams = (
+            _stream(np.random.default_rng([self.seed, self.N, sample]), self.N, self.patterns)
+            for sample in range(self.samples)
+        )
+        loads = np.array([longest_run(stream) / self.N for stream in streams])
+        deviation = float(loads.std(ddof=1))
+        return Simulation(
+            capacity=float(loads.mean()),
+            error=deviation / math.sqrt(self.samples),
+            deviation=deviation,
+            limit=capacity_alone(self.constraint, _LIMIT_TOLERANCE)[0],
+        )
 
 
-def _stream(random: np.random.Generator, size: int, law: str) -> Callable[[int], Array]:
+def _stream(random: np.random.Generator, size: int, law: str) -> Patterns:
     """The pattern of each index, drawn when it is first asked for."""
     drawn: list[Array] = []
 
@@ -76,14 +68,14 @@ def _require_feasible_work(work: float) -> None:
         )
 
 
-def _ising_solver(case: Case) -> Callable[[Callable[[int], Array]], int]:
-    size, closed = case.N, case.closed
+def _ising_solver(case: SimulationQuestion) -> Callable[[Patterns], int]:
+    size, closed = case.N, case.constraint.closed
     if size > MOST_ISING_SPINS:
         raise InputError(
             f"enumeration is exact only because it visits all 2^N states: N must be at most {MOST_ISING_SPINS}", "N"
         )
     ends = np.array(closed.intervals)
-    expected = annealed_capacity(closed) * size
+    expected = case.constraint.annealed(math.log(2)) * size
     if case.patterns == "sign":  # a projection then lies on a lattice, which may miss the gaps
         lattice = np.arange(-size, size + 1, 2)[:, None] / math.sqrt(size)
         outside = ~((ends[:, 0] - _TIE <= lattice) & (lattice <= ends[:, 1] + _TIE)).any(axis=1)
@@ -93,8 +85,8 @@ def _ising_solver(case: Case) -> Callable[[Callable[[int], Array]], int]:
                 f"with N = {size}, random signs never fall outside the set: use another N, or Gaussian patterns",
                 "N",
             )
-        expected = size * math.log(2) / -math.log1p(-min(miss, 0.5))
-    _require_feasible_work(case.samples * (expected + 1) * np.isfinite(ends).sum() * (2**size / 64 + 3e4))
+        expected = size * math.log(2) / -math.log1p(-min(miss, 1 / 2))
+    _require_feasible_work(case.samples * (expected + 1) * np.isfinite(ends).sum() * (2**size / 64 + _CALL_WORK))
     return lambda pattern: longest_ising_run(pattern, size, closed)
 
 
@@ -103,7 +95,7 @@ def _all_signs(count: int) -> Array:
     return 1.0 - 2 * ((np.arange(2**count)[:, None] >> np.arange(count)) & 1)
 
 
-def longest_ising_run(pattern: Callable[[int], Array], size: int, closed: ClosedSet) -> int:
+def longest_ising_run(pattern: Patterns, size: int, closed: ClosedSet) -> int:
     """Enumerate all 2^N states, a bit each. Those whose projection is below a wall are a prefix in sorted order."""
     low = min(size, _BIT_SPINS)
     middle = min(size - low, _ROW_SPINS)
@@ -132,10 +124,10 @@ def longest_ising_run(pattern: Callable[[int], Array], size: int, closed: Closed
     return longest
 
 
-def _spherical_solver(case: Case) -> Callable[[Callable[[int], Array]], int]:
-    lower, upper = case.closed.intervals[0]
+def _spherical_solver(case: SimulationQuestion) -> Callable[[Patterns], int]:
+    lower, upper = case.constraint.closed.intervals[0]
     margin = lower if math.isinf(upper) else -upper
-    if not case.closed.is_half_space or margin < 0:
+    if not case.constraint.closed.is_half_space or margin < 0:
         raise InputError(
             "on the sphere only a half-space of margin ≥ 0 is a convex problem, and no other has an exact method"
         )
@@ -143,21 +135,24 @@ def _spherical_solver(case: Case) -> Callable[[Callable[[int], Array]], int]:
         raise InputError(
             "random signs can be linearly dependent, which leaves margin 0 undecided: use Gaussian patterns", "patterns"
         )
-    _require_feasible_work(case.samples * (20 * case.N**3 + 1e6))
+    _require_feasible_work(case.samples * (20 * case.N**3 + _SOLVER_WORK))
     return lambda pattern: longest_spherical_run(pattern, case.N, margin)
 
 
-def longest_spherical_run(pattern: Callable[[int], Array], size: int, margin: float) -> int:
+def longest_spherical_run(pattern: Patterns, size: int, margin: float) -> int:
     def is_satisfiable(count: int) -> bool:
         # The best margin is the distance d from 0 to the patterns' convex hull; this residual is d/√(1 + d²).
         system = np.array([np.append(pattern(index), 1) for index in range(count)]).T
         residual = nnls(system, np.append(np.zeros(size), 1), maxiter=100 * count)[1]
         return bool(residual / math.sqrt(1 - residual**2) > max(margin, _TIE))
 
-    met, failed = 0, max(round(2.5 * size / (1 + margin) ** 2), 1)
+    met, failed = 0, max(round(_FIRST_GUESS * size / (1 + margin) ** 2), 1)
     while is_satisfiable(failed):
         met, failed = failed, 2 * failed
     while failed - met > 1:
         middle = (met + failed) // 2
         met, failed = (middle, failed) if is_satisfiable(middle) else (met, middle)
     return met
+
+
+_SOLVERS = {"ising": _ising_solver, "spherical": _spherical_solver}

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from capcalc.basics.errors import InputError
 from capcalc.checks.claims import Claim, functional_of, read_claim, read_path, reward_of
 from capcalc.checks.functional import first_order_gain
 from capcalc.commands import COMMANDS
-from capcalc.errors import InputError
 from capcalc.quantities.report import command
 from capcalc.results import Frozen, Verification
 

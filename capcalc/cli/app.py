@@ -11,7 +11,8 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from capcalc import __version__
+from capcalc.basics.errors import InputError
+from capcalc.basics.version import __version__
 from capcalc.cli.output import deliver, notify
 from capcalc.cli.parameters import (
     OUTPUT,
@@ -22,9 +23,9 @@ from capcalc.cli.parameters import (
     given_options,
     output_parameters,
 )
-from capcalc.commands import COMMANDS, VERIFY, Command
-from capcalc.errors import InputError
-from capcalc.options import ALIASES, OPTIONS, Option
+from capcalc.commands import COMMANDS, OPTIONS, VERIFY, Command
+from capcalc.commands.options import Option, as_given
+from capcalc.constraints.named import ALIASES
 from capcalc.tables.batch import Batch
 from capcalc.tables.grid import grid
 from capcalc.tables.library import sets
@@ -55,7 +56,7 @@ def _standard_input() -> Iterator[str]:
                 yield line.strip()
 
 
-def _run_command(command: Command, context: typer.Context) -> int:
+def _do_command(command: Command, context: typer.Context) -> int:
     given = given_options(context)
     streamed = [name for name, value in given.items() if value == "-" and OPTIONS[ALIASES.get(name, name)].sweep]
     if len(streamed) > 1:
@@ -64,18 +65,18 @@ def _run_command(command: Command, context: typer.Context) -> int:
     return deliver(replace(table, sources=[Path("-")] * len(streamed)), destination_of(context), given.get("show"))
 
 
-def _run_batch(context: typer.Context) -> int:
+def _do_batch(context: typer.Context) -> int:
     given, source = given_options(context), context.params["file"]
     with opened(source) as text:
         return deliver(Batch(text, given).table(source, notify), destination_of(context), given.get("show"))
 
 
-def _run_verify(context: typer.Context) -> int:
+def _do_verify(context: typer.Context) -> int:
     with opened(context.params["file"]) as text:
         return deliver(saved_results(text, context.params["file"]), destination_of(context))
 
 
-def _run_sets(context: typer.Context) -> int:
+def _do_sets(context: typer.Context) -> int:
     rows, destination = sets(), destination_of(context)
     format = destination.format_with(list(rows[0]))
     Sink(None).write(format.opening() + "".join(map(format.line, rows)) + format.closing())
@@ -97,10 +98,12 @@ class _Entry(NamedTuple):
         def parameters() -> list[inspect.Parameter]:
             return case_parameters(command.options, command.required) + output_parameters()
 
-        return cls(command.name, command.summary, command.examples, _SWEEPS, parameters, partial(_run_command, command))
+        return cls(command.name, command.summary, command.examples, _SWEEPS, parameters, partial(_do_command, command))
 
 
-_DEFAULTS = {"command": Option(OPTIONS["set"].read, "NAME", "The command of the rows that name none."), **OPTIONS}
+_DEFAULTS = {"command": Option(as_given, "NAME", "The command of the rows that name none.")} | {
+    name: option._replace(default=None) for name, option in OPTIONS.items()
+}
 _ENTRIES = [
     *map(_Entry.of, COMMANDS.values()),
     _Entry(
@@ -114,10 +117,10 @@ _ENTRIES = [
             *case_parameters(_DEFAULTS),
             *output_parameters(),
         ],
-        _run_batch,
+        _do_batch,
     ),
     _Entry(
-        "verify",
+        VERIFY.name,
         VERIFY.summary,
         VERIFY.examples,
         "It exits with 1 if a check fails.",
@@ -125,9 +128,9 @@ _ENTRIES = [
             file_parameter("JSON or JSON Lines; - for standard input."),
             *output_parameters([name for name in OUTPUT if name != "plot"]),
         ],
-        _run_verify,
+        _do_verify,
     ),
-    _Entry("sets", "List the named sets.", ("",), "", lambda: output_parameters(["format"]), _run_sets),
+    _Entry("sets", "List the named sets.", ("",), "", lambda: output_parameters(["format"]), _do_sets),
 ]
 
 

@@ -9,12 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from capcalc.cli.labels import axis_label, legend
-from capcalc.results import PHASES
+from capcalc.commands import command_of
+from capcalc.commands.results import PHASES, Digits
 from capcalc.tables.layout import Row
 
 _MARKERS = dict(zip(PHASES, "so^PDv*Xx", strict=True))
 _MARKED: dict[str, Any] = {"linestyle": "", "markersize": 3.5, "markerfacecolor": "white", "markeredgewidth": 0.8}
 _MOST_MARKERS, _MOST_LABELS = 30, 12
+_THIN, _THICK = 0.8, 1.2
 
 
 def _is_number(value: Any) -> bool:
@@ -31,17 +33,20 @@ def draw_curves(axes: Axes, rows: list[Row], varied: Sequence[str], along: str |
     numeric = [name for name in varied if sum(_is_number(row.get(name)) for row in rows) > len(rows) / 2]
     along = along or max(numeric, key=counts.__getitem__, default=None)
     others = [name for name in varied if name != along and counts[name] > 1]
-    axes.set(xlabel=axis_label(along or ""), ylabel=axis_label(rows[0].get("parameter_name") or rows[0]["headline"]))
+    axes.set(
+        xlabel=axis_label(along or "", rows[0]),
+        ylabel=axis_label(rows[0].get("parameter_name") or rows[0]["headline"], rows[0]),
+    )
     if along is None:
         _mark_phases(axes, [(legend(others, row), row) for row in rows], "C0")
     else:
         curves: dict[tuple[str, int], list[Row]] = defaultdict(list)
-        for row in rows:  # each root of a threshold has its own branch
-            curves[legend(others, row), row["part"] if row["command"] == "threshold" else 0].append(row)
+        for row in rows:
+            curves[legend(others, row), row["part"] if command_of(row["command"]).has_branches else 0].append(row)
         for (label, _), members in curves.items():
             _draw_curve(axes, members, along, label)
         places = sorted(row[along] for row in rows if _is_number(row.get(along)))
-        if _spans_decades(places) and places[len(places) // 2] < 0.2 * places[-1]:
+        if _spans_decades(places) and places[len(places) // 2] < places[-1] / 5:
             axes.set_xscale("log")
         elif all(isinstance(place, int) for place in places):
             axes.locator_params("x", integer=True)
@@ -56,14 +61,17 @@ def draw_curves(axes: Axes, rows: list[Row], varied: Sequence[str], along: str |
 def _draw_curve(axes: Axes, rows: list[Row], along: str, label: str) -> None:
     points = sorted((row for row in rows if _is_number(row.get(along))), key=lambda row: row[along])
     x, y = [row[along] for row in points], [row["value"] for row in points]
-    colour = axes.plot(x, y, linewidth=1.2, label=label or None)[0].get_color()
+    colour = axes.plot(x, y, linewidth=_THICK, label=label or None)[0].get_color()
     _mark_phases(axes, list(zip(x, points, strict=True))[:: max(len(x) // _MOST_MARKERS, 1)], colour)
     for row in rows:  # a limit, such as full RSB or β = ∞, is a level line
         if row.get(along) in ("full", math.inf) and row.get("kind") != "extrapolated":
-            axes.axhline(row["value"], color=colour, linewidth=0.8, linestyle="--")
-    if rows[0]["command"] == "simulate":
+            axes.axhline(row["value"], color=colour, linewidth=_THIN, linestyle="--")
+    styles = command_of(rows[0]["command"]).result.styles()
+    for name in (name for name, style in styles.items() if style.digits == Digits.STATISTICAL):
+        if not styles[name].meaning:
+            axes.plot(x, [row[name] for row in points], "--", linewidth=_THIN, color=colour, label=styles[name].label)
+            continue
         axes.errorbar(x, y, [row["error"] for row in points], fmt="o", markersize=3, color=colour)
-        axes.plot(x, [row["limit"] for row in points], "--", linewidth=0.8, color=colour, label=r"$N \to \infty$")
 
 
 def _mark_phases(axes: Axes, points: list[tuple[Any, Row]], colour: Any) -> None:

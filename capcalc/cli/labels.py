@@ -2,37 +2,23 @@
 
 from collections.abc import Iterable
 
-from capcalc.spelling import printable
-from capcalc.tables.digits import human
+from capcalc.basics.spelling import printable
+from capcalc.commands import OPTIONS
+from capcalc.tables.digits import human, style_of
 from capcalc.tables.layout import Row
 
-_SYMBOLS = {
-    "margin": r"$\kappa$",
-    "K": "$K$",
-    "delta": r"$\delta$",
-    "alpha": r"$\alpha$",
-    "beta": r"$\beta$",
-    "N": "$N$",
-}
-_AXES = {
-    "margin": r"margin $\kappa$",
-    "alpha": r"load $\alpha$",
-    "capacity": r"capacity $\alpha_c$",
-    "alpha_unstable": r"load $\alpha$ at the instability",
-    "phi": r"$\Phi$",
-    "at": "mean $y$",
-    "rate": "rate $I(y)$",
-    "rsb": "steps of RSB",
-    "field": "field $b$",
-    "mass": "mass $c$",
-}
+
+def _symbol(name: str) -> str:
+    return f"${OPTIONS[name].symbol}$" if name in OPTIONS and OPTIONS[name].symbol else name
 
 
-def axis_label(name: str) -> str:
-    return (_SYMBOLS | _AXES).get(name, name.replace("_", " "))
+def axis_label(name: str, row: Row) -> str:
+    if option := OPTIONS.get(name):
+        return f"{option.noun} {_symbol(name) if option.symbol or not option.noun else ''}".strip()
+    return style_of(name, row).label or name.replace("_", " ")
 
 
 def legend(names: Iterable[str], row: Row) -> str:
     """Users' text has its dollar signs escaped, so that matplotlib does not read it as mathematics."""
     values = {name: printable(human(name, row)).replace("$", r"\$") for name in names if row.get(name) is not None}
-    return ", ".join(f"{_SYMBOLS.get(name, name)} = {value}" for name, value in values.items())
+    return ", ".join(f"{_symbol(name)} = {value}" for name, value in values.items())

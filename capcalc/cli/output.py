@@ -8,17 +8,18 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from capcalc.errors import ComputationError, InputError, UsageError
-from capcalc.spelling import choice, printable
+from capcalc.basics.errors import ComputationError, InputError, UsageError
+from capcalc.basics.spelling import choice, printable
 from capcalc.tables.formats import FORMATS, SUFFIXES, Format, JsonObject, Value
 from capcalc.tables.layout import Layout
 from capcalc.tables.library import read_jobs
 from capcalc.tables.resume import Progress, progress_of
 from capcalc.tables.sink import Sink, require_writable
 from capcalc.tables.table import Done, Table
-from capcalc.tables.workers import run_all
+from capcalc.tables.workers import solve_all
 
 _MOST_MESSAGES = 20
+_DEPEND_ON_THE_ROW = ("mass",)  # whether these are right depends on the other options
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ def deliver(table: Table, destination: Destination, show: str | None = None) -> 
     failures, is_open = progress.failures, False
     with (
         closing(Sink(file, progress.size)) as sink,
-        closing(run_all(itertools.chain(progress.unwritten, tasks), count, jobs)) as results,
+        closing(solve_all(itertools.chain(progress.unwritten, tasks), count, jobs)) as results,
     ):
         opening = "" if progress.size else format.opening()
         try:
@@ -149,7 +150,11 @@ def _refuse_bad_usage(first: Done, table: Table) -> None:
     refusal = first.refusal
     if refusal is None or first.task.line is not None:
         return
-    if table.is_single or isinstance(refusal, UsageError) or refusal.option not in (*table.varied, None, "mass"):
+    if (
+        table.is_single
+        or isinstance(refusal, UsageError)
+        or refusal.option not in (*table.varied, None, *_DEPEND_ON_THE_ROW)
+    ):
         raise refusal
 
 

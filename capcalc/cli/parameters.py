@@ -8,9 +8,11 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from capcalc.basics.errors import InputError
 from capcalc.cli.output import Destination
-from capcalc.errors import InputError
-from capcalc.options import OPTIONS, Option
+from capcalc.commands import OPTIONS
+from capcalc.commands.options import Option
+from capcalc.constraints.named import ALIASES
 from capcalc.tables.grid import Repeated
 
 _FLAGS = {"K": ("--K", "-K", "--k"), "N": ("--N", "-N"), "output": ("--output", "-o"), "jobs": ("--jobs", "-j")}
@@ -43,7 +45,7 @@ def _parameter(name: str, kind: Any, default: Any, info: Any) -> inspect.Paramet
 
 def _option(name: str, kind: Any, metavar: str | None, text: str) -> inspect.Parameter:
     flags = _FLAGS.get(name, (f"--{name}",))
-    info = typer.Option(*flags, metavar=metavar, help=text, show_default=False, hidden=name == "kappa")
+    info = typer.Option(*flags, metavar=metavar, help=text, show_default=False, hidden=name in ALIASES)
     return _parameter(name, kind, False if kind is bool else None, info)
 
 
@@ -58,8 +60,17 @@ def output_parameters(names: Sequence[str] = tuple(OUTPUT)) -> list[inspect.Para
 def case_parameters(options: Mapping[str, Option], required: Sequence[str] = ()) -> list[inspect.Parameter]:
     """Every value is taken as text, and read by the library, so that both read it alike."""
     found = []
-    for name, option in {**options, **({"kappa": options["margin"]} if "margin" in options else {})}.items():
-        note = " [required]" if name in required else "" if option.default is None else f" [default: {option.default}]"
+    for name, option in {
+        **options,
+        **{alias: options[name] for alias, name in ALIASES.items() if name in options},
+    }.items():
+        note = (
+            " [required]"
+            if name in required
+            else ""
+            if option.default is None or name == "set"
+            else f" [default: {option.default}]"
+        )
         found.append(_option(name, list[str] | None, option.metavar, option.help + note))
     return found
 

@@ -10,10 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
+from capcalc.basics.errors import ComputationError, InputError
+from capcalc.basics.overlap_path import OverlapPath
 from capcalc.cli.curves import draw_curves
 from capcalc.cli.labels import legend
-from capcalc.errors import ComputationError, InputError
-from capcalc.results import OverlapPath, Result, Shown
+from capcalc.commands import command_of
+from capcalc.commands.results import Result, Shown
 from capcalc.tables.layout import Layout, Row
 from capcalc.tables.table import Done
 
@@ -60,12 +62,16 @@ class Plot:
                 raise ComputationError(f"cannot write {self._path}: {error.strerror}") from None
 
     def _draw(self, figure: Figure) -> None:
-        is_ladder = any(row["command"] == "harden" and row["parts"] > 1 for row in self._points)
-        names = [*self._table.varied, *["beta"] * is_ladder]
+        ladders = {
+            row["command"]: ladder
+            for row in self._points
+            if (ladder := command_of(row["command"]).ladder) and row["parts"] > 1
+        }
+        names = [*self._table.varied, *set(ladders.values())]
         labelled = [(result, legend(names, result.to_dict())) for result in self._solutions]
         if "h" in self._shown:
             _draw_laws(figure, [(result.shown, label) for result, label in labelled if result.shown])
-        elif self._shown or (labelled and not is_ladder):
+        elif self._shown or (labelled and not ladders):
             _draw_paths(figure.subplots(), [(result.path, label) for result, label in labelled if result.path])
         elif self._points:
             # A batch file can mix commands, and each of their headlines needs its own axis.
@@ -73,7 +79,7 @@ class Plot:
             figure.set_figheight(figure.get_figheight() * len(headlines))
             for axes, headline in zip(figure.subplots(len(headlines), squeeze=False).flat, headlines, strict=True):
                 rows = [row for row in self._points if row["headline"] == headline]
-                draw_curves(axes, rows, self._table.varied, "beta" if is_ladder and rows[0].get("kind") else None)
+                draw_curves(axes, rows, self._table.varied, ladders.get(rows[0]["command"]))
 
 
 def _draw_paths(axes: Axes, paths: list[tuple[OverlapPath, str]]) -> None:

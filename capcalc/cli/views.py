@@ -2,33 +2,27 @@
 
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from capcalc.basics.spelling import printable
 from capcalc.cli import wording
-from capcalc.commands import COMMANDS, VERIFY
-from capcalc.results import SUCCESSES
-from capcalc.spelling import printable
-from capcalc.tables.digits import HEADLINES
+from capcalc.commands import command_of
+from capcalc.commands.results import SUCCESSES
+from capcalc.constraints.named import PARAMETERS
+from capcalc.tables.digits import style_of
 from capcalc.tables.formats import Format, readable
 from capcalc.tables.layout import Row
 
 _SKETCH_WIDTH, _SKETCH_HEIGHT = 50, 5
 _BLOCKS = " ▁▂▃▄▅▆▇█"
-_WIDTHS = {"phase": 13, "guarantee": 16, "error": 7, "kind": 12, "spins": 9, "set": 10, "transition": 13}
-_WIDTHS |= dict.fromkeys(HEADLINES, 11)
-_NOTES = {
-    "upper_bound": "at the path found, not extrapolated",
-    "lower_bound": "at the path found, not extrapolated",
-    "rs": "replica symmetric",
-    "annealed": "first moment",
-    "tail_error": "fast Gaussian tails against mpmath",
-    "limit": "as N → ∞",
-}
+_INPUT_WIDTHS, _NUMBER_WIDTH = {"spins": 9, "set": 10}, 11
+_NOT_DETAILS = ("error", "guarantee", "status", "message", "part", "parts")
+_SHORT_PATH, _OVERHANG = 0.4, 1.5  # a path that ends below this overlap is sketched to a little past its end
 
 
 def _render(parts: Sequence[RenderableType], terminal: bool, wrap: bool) -> str:
@@ -61,9 +55,12 @@ class Aligned(Format):
         cells, parts = [readable(name, row) for name in self.columns], []
         if not self._widths:
             names = [printable(name) for name in self.columns]
-            known = _WIDTHS | dict.fromkeys(row.get("shown_columns", ()), 11)
+            known = {
+                name: _NUMBER_WIDTH if style_of(name, row).meaning else style_of(name, row).width for name in names
+            }
+            known |= _INPUT_WIDTHS | dict.fromkeys(row.get("shown_columns", ()), _NUMBER_WIDTH)
             self._widths = [
-                max(cell_len(name), cell_len(cell), known.get(name, max(cell_len(cell) + 3, 6)))
+                max(cell_len(name), cell_len(cell), known[name] or max(cell_len(cell) + 3, 6))
                 for name, cell in zip(names, cells, strict=True)
             ]
             if self._terminal and sum(self._widths) + 2 * len(names) - 2 > Console().width:
@@ -81,59 +78,51 @@ class Summary(Format):
         self._terminal = terminal
 
     def line(self, row: Row) -> str:
-        command = COMMANDS.get(row["command"], VERIFY)
-        headlines = command.result.headlines
-        headline = next((name for name in headlines if row[name] is not None), headlines[0])
-        succeeded, parts = row["status"] in SUCCESSES, list[RenderableType]()
-        if row[headline] is None:
-            parts.append(Text(f"{headline}: none", "bold"))
-        else:
-            answer = Text(f"{headline} = {readable(headline, row)}", "bold" if succeeded else "bold red")
-            parts += [
-                Text.assemble(answer, f"   (error {readable('error', row)})" if row["error"] else ""),
-                Text(wording.meaning(command.name, headline)),
-            ]
-        if row["message"]:
-            parts.append(
-                Text(
-                    printable(row["message"] if succeeded else f"{row['status']}: {row['message']}"),
-                    "" if succeeded else "red",
-                )
-            )
-        if succeeded and (proved := wording.guarantee(row)):
-            parts.append(Text(proved))
-        details = Table.grid(padding=(0, 2))
+        parts = [*_answer(row), Text(), self._details(row)]
+        if row["path"] and row["path"]["q"]:
+            parts += [Text(), *sketch(row["path"])]
+        return _render(parts, self._terminal, wrap=True)
+
+    def _details(self, row: Row) -> Table:
+        command, details = command_of(row["command"]), Table.grid(padding=(0, 2))
         details.add_column(style="dim", no_wrap=True)
         details.add_column(overflow="fold")
         inputs = [
             name
             for name in command.input_names
-            if row[name] is not None and (name in self.columns or name in ("spins", "set", "margin"))
+            if row[name] is not None and name in (*self.columns, "spins", "set", *PARAMETERS)
         ]
         details.add_row("case", Text(", ".join(f"{name} {readable(name, row)}" for name in inputs)))
-        for name in command.result.columns():
-            if row[name] is not None and name not in (
-                *headlines,
-                "error",
-                "guarantee",
-                "status",
-                "message",
-                "part",
-                "parts",
-            ):
-                note = wording.PHASES[row[name]] if name == "phase" else _NOTES.get(name)
+        for name, style in command.result.styles().items():
+            if row[name] is not None and not style.meaning and name not in _NOT_DETAILS:
+                note = wording.PHASES[row[name]] if name == "phase" else style.note
                 details.add_row(name, Text.assemble(readable(name, row), (f"  ({note})" if note else "", "dim")))
-        parts += [Text(), details]
-        if row["path"] and row["path"]["q"]:
-            parts += [Text(), *sketch(row["path"])]
-        return _render(parts, self._terminal, wrap=True)
+        return details
+
+
+def _answer(row: Row) -> Iterator[RenderableType]:
+    headlines, succeeded = command_of(row["command"]).result.headlines(), row["status"] in SUCCESSES
+    if headline := next((name for name in headlines if row[name] is not None), None):
+        answer = Text(f"{headline} = {readable(headline, row)}", "bold" if succeeded else "bold red")
+        yield Text.assemble(answer, f"   (error {readable('error', row)})" if row["error"] else "")
+        yield Text(style_of(headline, row).meaning or "")
+    else:
+        yield Text(f"{headlines[0]}: none", "bold")
+    if row["message"]:
+        yield Text(
+            printable(row["message"] if succeeded else f"{row['status']}: {row['message']}"), "" if succeeded else "red"
+        )
+    if succeeded and (proved := wording.guarantee(row)):
+        yield Text(proved)
 
 
 def sketch(path: Row) -> list[Text]:
     """γ(q), or μ(q) over its largest value, in block characters."""
     is_cold = "mu" in path
     heights = path["mu" if is_cold else "gamma"]
-    end = 1 if is_cold or path["q"][-1] > 0.4 or path["q"][-1] == 0 else float(f"{1.5 * path['q'][-1]:.1g}")
+    end = (
+        1 if is_cold or path["q"][-1] > _SHORT_PATH or path["q"][-1] == 0 else float(f"{_OVERHANG * path['q'][-1]:.1g}")
+    )
     # The logarithm keeps the lower steps of μ in sight beside its huge last ones.
     scaled = [
         math.log1p(each / heights[0]) / math.log1p(heights[-1] / heights[0]) if is_cold else each for each in heights

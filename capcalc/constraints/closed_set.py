@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from capcalc.errors import InputError
+from capcalc.basics.errors import InputError
 
 MOST_INTERVALS = 1000
 Interval = tuple[float, float]

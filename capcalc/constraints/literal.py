@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from capcalc.basics.errors import InputError
+from capcalc.basics.spelling import number, plain, quoted
 from capcalc.constraints.closed_set import MOST_INTERVALS, ClosedSet, Interval
-from capcalc.errors import InputError
-from capcalc.spelling import number, plain, quoted
 
 _INTERVAL = re.compile(r"([\[(\]])([^,;\[\]()]*)[,;]([^,;\[\]()]*)([\])\[])")
 _UNION = re.compile(r"[Uu∪|]")

@@ -1,57 +1,56 @@
 """The named families of sets, and the choice of a set from a command's options."""
 
 import math
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, NamedTuple, TypedDict
 
+from capcalc.basics.errors import InputError, UsageError
+from capcalc.basics.spelling import choice, number_within
 from capcalc.constraints.closed_set import ClosedSet, square_wave
 from capcalc.constraints.literal import from_pairs, parse_literal
-from capcalc.errors import InputError, UsageError
-from capcalc.spelling import choice, number_within
 
 SetLike = str | Iterable[tuple[float, float]]
 
 
-def half_space(margin: float) -> ClosedSet:
-    return ClosedSet.union([(margin, math.inf)])
+class Parameter(NamedTuple):
+    lowest: float
+    highest: float
+    symbol: str  # in TeX
+    default: float | None = None
 
 
-def u_function(width: float) -> ClosedSet:
-    return ClosedSet.union([(-math.inf, -width), (width, math.inf)])
+class SetParameter(TypedDict, total=False):
+    """The keywords that a command takes beside `set`. A string stands for another name of a parameter."""
 
-
-def wedge(width: float) -> ClosedSet:
-    return ClosedSet.union([(-width, 0.0), (width, math.inf)])
-
-
-def slab(width: float) -> ClosedSet:
-    return ClosedSet.union([(-width, width)])
+    margin: Annotated[float | None, Parameter(-6, 6, r"\kappa", default=0.0)]
+    kappa: Annotated[float | None, "margin"]
+    K: Annotated[float | None, Parameter(0.01, 5, "K")]
+    delta: Annotated[float | None, Parameter(0.1, 5, r"\delta")]
 
 
 class Family(NamedTuple):
     build: Callable[[float], ClosedSet]
     parameter: str
-    lowest: float
-    highest: float
     formula: str
-    default: float | None = None
+    is_nested: bool = True  # each set holds or is held by the next, so the capacity is monotone
+
+    @property
+    def range(self) -> Parameter:
+        return PARAMETERS[self.parameter]
 
 
 FAMILIES = {
-    "halfspace": Family(half_space, "margin", -6, 6, "h ≥ margin", default=0.0),
-    "ufunc": Family(u_function, "K", 0.01, 5, "|h| ≥ K"),
-    "wedge": Family(wedge, "K", 0.01, 5, "−K ≤ h ≤ 0 or h ≥ K"),
-    "slab": Family(slab, "K", 0.01, 5, "|h| ≤ K"),
-    "squarewave": Family(square_wave, "delta", 0.1, 5, "(2j+1) delta ≤ h ≤ (2j+2) delta for some integer j"),
+    "halfspace": Family(lambda margin: ClosedSet.union([(margin, math.inf)]), "margin", "h ≥ margin"),
+    "ufunc": Family(lambda K: ClosedSet.union([(-math.inf, -K), (K, math.inf)]), "K", "|h| ≥ K"),
+    "wedge": Family(lambda K: ClosedSet.union([(-K, 0.0), (K, math.inf)]), "K", "−K ≤ h ≤ 0 or h ≥ K", is_nested=False),
+    "slab": Family(lambda K: ClosedSet.union([(-K, K)]), "K", "|h| ≤ K"),
+    "squarewave": Family(square_wave, "delta", "(2j+1) delta ≤ h ≤ (2j+2) delta for some integer j", is_nested=False),
 }
-_ALIASES = {"rectangle": "slab", "half-space": "halfspace", "u-function": "ufunc", "square-wave": "squarewave"}
-
-
-class Constraint(NamedTuple):
-    """A set, and the options that chose it, as a result repeats them."""
-
-    closed: ClosedSet
-    inputs: dict[str, str | float | None]
+DEFAULT_SET = "halfspace"
+_SPELLINGS = {"rectangle": "slab", "half-space": "halfspace", "u-function": "ufunc", "square-wave": "squarewave"}
+_DECLARED = {name: hint.__metadata__[0] for name, hint in SetParameter.__annotations__.items()}
+PARAMETERS: dict[str, Parameter] = {name: each for name, each in _DECLARED.items() if isinstance(each, Parameter)}
+ALIASES: dict[str, str] = {name: each for name, each in _DECLARED.items() if isinstance(each, str)}
 
 
 def is_literal(chosen: object) -> bool:
@@ -60,31 +59,32 @@ def is_literal(chosen: object) -> bool:
 
 def family_name(chosen: object) -> str:
     word = str(chosen).strip().lower()
-    return choice(_ALIASES.get(word, chosen), "set", FAMILIES)
+    return choice(_SPELLINGS.get(word, chosen), "set", FAMILIES)
 
 
-def constraint(
-    set: SetLike | None, margin: float | None, kappa: float | None, K: float | None, delta: float | None
-) -> Constraint:
-    """The set that these options describe. A parameter that it does not use is an error."""
-    if margin is not None and kappa is not None:
-        raise InputError("margin and kappa are the same parameter: give only one", "kappa")
-    given = {"margin": kappa if margin is None else margin, "K": K, "delta": delta}
-    chosen = "halfspace" if set is None else set
+def users_of(parameter: str) -> list[str]:
+    return [name for name, family in FAMILIES.items() if family.parameter == parameter]
+
+
+def completed(set: SetLike | None, given: Mapping[str, object]) -> dict[str, object]:
+    """The set and its parameter as a result repeats them. A parameter that the set does not use is an error."""
+    chosen = DEFAULT_SET if set is None else set
     name = None if is_literal(chosen) else family_name(chosen)
-    for parameter, value in given.items():
-        if value is not None and (name is None or parameter != FAMILIES[name].parameter):
-            users = ", ".join(other for other, family in FAMILIES.items() if family.parameter == parameter)
-            subject = f"the set {name}" if name else "a literal set"
+    for parameter in PARAMETERS:
+        if given.get(parameter) is not None and name not in users_of(parameter):
+            subject, users = f"the set {name}" if name else "a literal set", ", ".join(users_of(parameter))
             raise UsageError(
                 f"{subject} does not use {parameter}: drop it, or choose a set that does ({users})", parameter
             )
     if name is None:
-        closed = parse_literal(chosen) if isinstance(chosen, str) else from_pairs(chosen)
-        return Constraint(closed, {"set": str(closed), **given})
-    family = FAMILIES[name]
-    value = family.default if given[family.parameter] is None else given[family.parameter]
-    if value is None:
-        raise InputError(f"the set {name} needs {family.parameter}, as in --{family.parameter} 1", family.parameter)
-    value = number_within(value, family.parameter, family.lowest, family.highest)
-    return Constraint(family.build(value), {"set": name, **given, family.parameter: value})
+        return {"set": str(parse_literal(chosen) if isinstance(chosen, str) else from_pairs(chosen))}
+    parameter, (lowest, highest, _, default) = FAMILIES[name].parameter, FAMILIES[name].range
+    if (value := default if given.get(parameter) is None else given[parameter]) is None:
+        raise InputError(f"the set {name} needs {parameter}, as in --{parameter} 1", parameter)
+    return {"set": name, parameter: number_within(value, parameter, lowest, highest)}
+
+
+def closed_set(set: SetLike | None, parameters: Mapping[str, object]) -> ClosedSet:
+    chosen = completed(set, parameters)
+    name = str(chosen.pop("set"))
+    return FAMILIES[name].build(*chosen.values()) if chosen else parse_literal(name)  # type: ignore[arg-type]

@@ -1,1 +1,1 @@
-"""The variational formula: paths, the recursion, the spin costs, the minimiser and the ladder."""
+"""The variational formula: its functional, its priors, the search for its minimum, and the error of that."""

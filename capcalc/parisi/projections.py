@@ -6,16 +6,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capcalc.arrays import EMPTY, Array, differences
-from capcalc.parisi.problem import Iterate
-from capcalc.parisi.recursion import Outcome
+from capcalc.channels.base import Mark
+from capcalc.numerics.arrays import EMPTY, Array, differences
+from capcalc.numerics.roots import crossings
+from capcalc.parisi.functional.recursion import Outcome
+from capcalc.parisi.objective import Iterate
 from capcalc.potentials.base import Potential
 from capcalc.quadrature.kernel import Kernel
-from capcalc.quadrature.panels import ORDER, WEIGHTS, Table, graded_edges, interpolate, nodes_of, with_joints
+from capcalc.quadrature.panels import ORDER, WEIGHTS, Panels, graded_edges, interpolate, nodes_of, with_joints
 from capcalc.quadrature.resolution import FINE, STANDARD
 
 _POINTS = 400
 _RANGE = 8  # standard deviations
+_RESOLUTION = STANDARD._replace(widest=0.2, most_pairs=FINE.most_pairs)
+_LEAST_SCALE = 1e-9
+_SEARCHED, _TAILS = np.linspace(-60, 60, 2401), (1e-7, 1 - 1e-7)  # where the law is looked for, and what is cut off
+_NEAR_WALLS, _NEAR_MANY_WALLS = np.geomspace(1e-5, 0.1, 25), np.array([1e-9])
+_FORCES = (1e-4, 12)
+_NEIGHBOURS = np.array([-1.6, 2.6])  # in panel widths from its left end
+_PAST = 1e-12  # to the right of a wall or a point mass
+_LOCATED, _REACHED, _LEAST_STRETCH = 1e-15, 1e-8, 1e-9
+_AT_WALLS, _EXCLUDED, _UNLIKELY = 1e-4, -1e9, 1e-15
 
 
 class ProjectionLaw(NamedTuple):
@@ -39,7 +50,7 @@ class _Density:
         # A step much narrower than a panel leaves the weights ragged, though they still average smooth functions well.
         nodes = nodes_of(edges[:-1], width)
         for panel in (width > 4 * math.sqrt(variance)).nonzero()[0]:
-            near = slice(*nodes.ravel().searchsorted(edges[panel] + width[panel] * np.array([-1.6, 2.6])))
+            near = slice(*nodes.ravel().searchsorted(edges[panel] + width[panel] * _NEIGHBOURS))
             bandwidth = width[panel] / 5
             u = ((nodes[panel, :, None] - nodes.ravel()[near]) / bandwidth) ** 2
             sixth_order_kernel = np.exp(-u / 2) * (15 - 10 * u + u * u) / (8 * math.sqrt(2 * math.pi))
@@ -60,78 +71,83 @@ class _Density:
         return self._below[panel] + width * (values.reshape(-1, ORDER) @ WEIGHTS)
 
 
+_Law = Callable[[Array], tuple[Array, Array]]  # the density and the distribution function
+
+
 def projection_law(at: Iterate) -> ProjectionLaw:
-    problem, path = at.problem, at.path
-    resolution = STANDARD._replace(widest=0.2, most_pairs=FINE.most_pairs)
-    outcomes = problem.channel(path, resolution, abs(at.channel.value) + 1e-9, folded=False)
-    pairs = list(zip(problem.marks, outcomes, strict=True))
+    objective, path, first = at.objective, at.path, at.objective.marks[0].potential
+    scale, law_of = abs(at.channel.value) + _LEAST_SCALE, objective.model.temperature.pick(_thermal_law, _ground_law)
+    outcomes = [objective.recursion(mark, path, _RESOLUTION, scale, folded=False) for mark in objective.marks]
     walls = np.unique(
-        np.concatenate(
-            [mark.potential.upper[:-1] for mark in problem.marks]
-            + [problem.marks[0].potential.joints] * problem.marks[0].potential.hard
-        )
+        np.concatenate([mark.potential.upper[:-1] for mark in objective.marks] + [first.joints] * first.hard)
     )
-    laws = [(mark.probability, _law_of_h(mark.potential, outcome, at)) for mark, outcome in pairs]
+    laws = [
+        (mark.probability, (law_of if path.tail else _frozen_law)(mark, outcome, at))
+        for mark, outcome in zip(objective.marks, outcomes, strict=True)
+    ]
 
     def mixture(h: Array) -> Array:
         return np.sum([probability * np.array(law(h)) for probability, law in laws], axis=0)
 
-    wide = np.linspace(-60, 60, 2401)
-    lower, upper = wide.take(mixture(wide)[1].searchsorted([1e-7, 1 - 1e-7]) - np.array([1, 0]), mode="clip")
+    lower, upper = _SEARCHED.take(mixture(_SEARCHED)[1].searchsorted(_TAILS) - np.array([1, 0]), mode="clip")
     h = _grid(lower, upper, walls[(lower < walls) & (walls < upper)])
     density, cdf = mixture(h)
     cdf = np.clip(np.maximum.accumulate(cdf), 0, 1)
-    if not problem.scale_free:
+    if not objective.is_scale_free:
         return ProjectionLaw(h, density, cdf)
-    return ProjectionLaw(h, density, cdf, *_forces(problem.marks[0].potential, outcomes[0], path.variances[-1], len(h)))
+    return ProjectionLaw(h, density, cdf, *_forces(first, outcomes[0], path.variances[-1], len(h)))
 
 
 def _grid(lower: float, upper: float, walls: Array) -> Array:
     """Even steps, with more toward each wall, where the density is singular at jamming."""
     even = np.round(np.linspace(lower, upper, _POINTS + 1), 12)
-    offsets = np.geomspace(1e-5, 0.1, 25) if len(walls) <= 4 else np.array([1e-9])
+    offsets = _NEAR_WALLS if len(walls) <= 4 else _NEAR_MANY_WALLS
     return np.unique(np.concatenate((even, walls, np.add.outer(walls, np.concatenate((-offsets, offsets))).ravel())))
 
 
-def _law_of_h(potential: Potential, outcome: Outcome, at: Iterate) -> Callable[[Array], tuple[Array, Array]]:
-    top, path = outcome.top, at.path
-    if path.tail and not path.cold:
-        after = _after_last_kernel(potential, top, outcome.top_law, path.tail)
-        return lambda h: (after(h + 1e-13) * np.isfinite(potential(h + 1e-13)), after.cdf(h))
-    walk = _Density(top.edges, outcome.top_law, path.variances[-1])
-    if path.tail == 0:
-        return lambda h: (walk(h), walk.cdf(h))
+def _frozen_law(mark: Mark, outcome: Outcome, at: Iterate) -> _Law:
+    walk = _Density(outcome.top.edges, outcome.top_law, at.path.variances[-1])
+    return lambda h: (walk(h), walk.cdf(h))
 
-    # At zero temperature h = x + c U′(x) rises with x, so h ≤ level exactly when x is below a crossing.
-    terminal = at.problem.terminal(potential, path, FINE)
+
+def _thermal_law(mark: Mark, outcome: Outcome, at: Iterate) -> _Law:
+    potential = mark.potential.covering(mark.potential.drift(at.path.freedom, _RANGE))
+    after = _after_last_kernel(potential, outcome.top, outcome.top_law, at.path.tail)
+    return lambda h: (after(h + _PAST) * np.isfinite(potential(h + _PAST)), after.cdf(h))
+
+
+def _ground_law(mark: Mark, outcome: Outcome, at: Iterate) -> _Law:
+    """h = x + c U′(x) rises with x, so h ≤ level exactly when x is below a crossing."""
+    edges, c = outcome.top.edges, at.path.tail
+    walk, terminal = (
+        _Density(edges, outcome.top_law, at.path.variances[-1]),
+        at.objective.terminal(mark, at.path, FINE)[0],
+    )
 
     def law(h: Array) -> tuple[Array, Array]:
-        low, high = np.full(len(h), top.edges[0]), np.full(len(h), top.edges[-1])
-        for _ in range(56):
-            middle = (low + high) / 2
-            below = middle + path.tail * terminal.columns(middle).slope <= h + 1e-12
-            low, high = np.where(below, middle, low), np.where(below, high, middle)
-        columns = terminal.columns(high)
-        stretch = 1 + path.tail * columns.curvature
-        reached = (np.abs(high + path.tail * columns.slope - h) < 1e-8) & (stretch > 1e-9)
-        return np.where(reached, walk(high) / np.maximum(stretch, 1e-9), 0), walk.cdf(low)
+        ends = np.full(len(h), edges[0]), np.full(len(h), edges[-1])
+        x = crossings(lambda x: x + c * terminal.columns(x).slope > h + _PAST, *ends, _LOCATED)
+        columns = terminal.columns(x + _PAST / 100)
+        stretch = 1 + c * columns.curvature
+        is_reached = (np.abs(x + c * columns.slope - h) < _REACHED) & (stretch > _LEAST_STRETCH)
+        return np.where(is_reached, walk(x) / np.maximum(stretch, _LEAST_STRETCH), 0), walk.cdf(x)
 
     return law
 
 
-def _after_last_kernel(potential: Potential, top: Table, law: Array, variance: float) -> _Density:
+def _after_last_kernel(potential: Potential, top: Panels, law: Array, variance: float) -> _Density:
     """Push the walk through exp(u(h)) N(h − x), on panels that are graded toward every wall and kink."""
     sigma, joints = math.sqrt(variance), potential.joints
     overhang = sigma * np.arange(1, _RANGE + 1)
     edges = np.concatenate((top.edges[0] - overhang[::-1], top.edges, top.edges[-1] + overhang))
-    graded = graded_edges(edges[0], edges[-1], joints, np.full(len(joints), 1e-4 * sigma))
+    graded = graded_edges(edges[0], edges[-1], joints, np.full(len(joints), _AT_WALLS * sigma))
     edges = with_joints(edges, np.append(graded, joints))
     y = nodes_of(edges[:-1], differences(edges))
     piece = potential.piece_at(y.ravel())
     value, slope, curvature = (each.reshape(y.shape) for each in potential.on_piece(y.ravel(), piece))
-    value = np.where(np.isfinite(potential(y.ravel())).reshape(y.shape), value, -1e9)
-    likely = (np.abs(law) > 1e-15).nonzero()[0]
-    kernel = Kernel(Table(edges, value, slope, curvature, joints), top.nodes.ravel()[likely], variance, 1.0, FINE)
+    value = np.where(np.isfinite(potential(y.ravel())).reshape(y.shape), value, _EXCLUDED)
+    likely = (np.abs(law) > _UNLIKELY).nonzero()[0]
+    kernel = Kernel(Panels(edges, value, slope, curvature, joints), top.nodes.ravel()[likely], variance, 1, FINE)
     weights = np.zeros(y.shape)
     np.add.at(weights, kernel.panel, kernel.gather(kernel.push(law[likely])))
     return _Density(edges, weights, variance)
@@ -142,11 +158,11 @@ def _forces(wall: Potential, outcome: Outcome, variance: float, points: int) -> 
     walk, depth = _Density(outcome.top.edges, outcome.top_law, variance), np.abs(outcome.top.slope).ravel()
     contacts = float(outcome.top_law[depth > 0].sum())
     mean = float(outcome.top_law @ depth) / contacts
-    force = np.append(0, np.geomspace(1e-4, 12, points - 1))
+    force = np.append(0, np.geomspace(*_FORCES, points - 1))
     density, cdf = np.zeros(points), np.zeros(points)
     lower, upper = np.append(-np.inf, wall.upper), np.append(wall.lower, np.inf)
     for start, end in zip(lower[lower < upper], upper[lower < upper], strict=True):
-        reach = np.minimum(np.maximum(force * mean, 1e-12), (end - start) / 2)
+        reach = np.minimum(np.maximum(force * mean, _PAST), (end - start) / 2)
         for edge, inward in ((start, 1), (end, -1)):
             if math.isfinite(edge):
                 density += walk(edge + inward * reach) * (reach < (end - start) / 2)

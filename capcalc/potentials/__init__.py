@@ -1,1 +1,1 @@
-"""Potentials u(h), and the terminal functions that they give the recursion."""
+"""Single potentials, in the form from which the recursion starts."""

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capcalc.arrays import Array, Indices
-from capcalc.errors import UnreachableError
+from capcalc.basics.errors import UnreachableError
+from capcalc.numerics.arrays import EPSILON, Array, Indices
 from capcalc.potentials.terminal import Terminal, TopColumns
 from capcalc.quadrature.panels import Symmetry
 from capcalc.quadrature.resolution import Resolution
@@ -32,7 +32,7 @@ class Potential(ABC):
     lower: Array
     upper: Array
     symmetry = Symmetry()
-    rarity = 1.0  # the chance that u(Z) is not at its plateau: a small one must be resolved relatively
+    rarity: float = 1  # the chance that u(Z) is not at its plateau: a small one must be resolved relatively
     concave = False
 
     @abstractmethod
@@ -50,6 +50,12 @@ class Potential(ABC):
     def maximiser(self, x: Array, c: float, arcs: Arcs, arc: Indices) -> Array:
         """The y on each point's arc that maximises u(y) − (y − x)²/2c."""
 
+    @property
+    @abstractmethod
+    def square_coefficients(self) -> tuple[float, float]:
+        """The most that u/x² tends to, at −∞ and at +∞."""
+
+    @property
     @abstractmethod
     def features(self) -> tuple[Array, Array]:
         """Where u varies quickly inside its pieces, and how wide a panel may be there."""
@@ -62,6 +68,14 @@ class Potential(ABC):
         piece = self.piece_at(y)
         inside = (self.lower[piece] <= y) & (y <= self.upper[piece])
         return np.where(inside, self.on_piece(np.clip(y, self.lower[piece], self.upper[piece]), piece)[0], -np.inf)
+
+    def anywhere(self, y: Array) -> Array:
+        """u, even beyond the range on which the recursion holds it."""
+        return self(y)
+
+    def covering(self, drift: tuple[float, float]) -> "Potential":
+        """The same potential, held on a range that is wide enough for a walk with this drift."""
+        return self
 
     def piece_at(self, y: Array) -> Indices:
         return np.minimum(self.upper.searchsorted(y), len(self.upper) - 1)
@@ -83,6 +97,14 @@ class Potential(ABC):
         """Samples of u over the whole line."""
         return SURVEY, self(SURVEY)
 
+    @cached_property
+    def variance(self) -> float:
+        """Roughly, under a Gaussian that is twice as wide as the projections' own."""
+        y, value = self.survey
+        weights = np.exp(-y * y / 4) * np.gradient(y)
+        weights, value = weights[weights > 0] / weights.sum(), value[weights > 0]
+        return float(weights @ (value - weights @ value) ** 2)
+
     def drift(self, freedom: float, reach: float) -> tuple[float, float]:
         """How far left and right the tilt can carry a walk from within `reach` of 0. `freedom` is c + ∫μ, or ∫γ."""
         y, value = self.survey
@@ -91,17 +113,17 @@ class Potential(ABC):
         if (best[0] == 0 and value[0] > value[1]) or (best[-1] == len(y) - 1 and value[-1] > value[-2]):
             raise UnreachableError("the potential outgrows the Gaussian weight on this path")
         moved = y[best] - x[:, 0]
-        return min(moved[:5].min(), 0.0), max(moved[4:].max(), 0.0)
+        return min(moved[x[:, 0] <= 0].min(), 0), max(moved[x[:, 0] >= 0].max(), 0)
 
     def unsmoothed(self, variance: float, tilt: float, resolution: Resolution) -> Terminal:
         """u itself, meshed for a transform of this variance and tilt. It serves when the top overlap is 1."""
         if self.hard:
             raise UnreachableError("a hard constraint has no weight at overlap 1")
-        centres, widths = self.features()
+        centres, widths = self.features
         rough = self.upper[:-1]
         # Beside a jump or cusp the integrand falls exponentially, at the rate m |Δu′| or √(2 m |Δu| / s).
         jump, bend = np.abs(self.steps)
-        rate = tilt * bend + np.sqrt(2 * tilt * jump / max(variance, 1e-16))
+        rate = tilt * bend + np.sqrt(2 * tilt * jump / max(variance, EPSILON))
         return Terminal(
             lambda x: TopColumns.of(*self.on_piece(x, self.piece_at(x))),
             np.concatenate((centres, rough)),

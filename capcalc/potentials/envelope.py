@@ -2,16 +2,20 @@
 
 import numpy as np
 
-from capcalc.arrays import Array, Indices, differences
-from capcalc.errors import UnreachableError
+from capcalc.basics.errors import UnreachableError
+from capcalc.numerics.arrays import EPSILON, TINY, Array, Indices, Mask, differences
+from capcalc.numerics.roots import rising_roots
 from capcalc.potentials.base import Arcs, Potential
 from capcalc.potentials.terminal import Terminal, TopColumns
 
 _SLIVER = 1e-9  # the relative width of the panel that carries a kink's point mass
 _STEEP = 4.0
+_MOVING = 1e-12  # the least point mass that counts, relative to the slope cubed
+_LEAST_STIFFNESS = 1e-6
+_TIE, _NARROW = 1e-13, 4 * EPSILON
 
 
-def hopf_lax(potential: Potential, c: float, tilt: float = 0.0) -> Terminal:
+def hopf_lax(potential: Potential, c: float, tilt: float = 0) -> Terminal:
     """Meshed for a transform of this tilt."""
     arcs, crossings = _winning_arcs(potential, c)
     begin, end = np.append(-np.inf, crossings), np.append(crossings, np.inf)
@@ -23,7 +27,7 @@ def hopf_lax(potential: Potential, c: float, tilt: float = 0.0) -> Terminal:
     left, right = ((_best(potential, c, arcs, crossings, arc)[0] - crossings) / c for arc in (before, before + 1))
     # Where two branches cross and the crossing moves with c, the second derivative in c has a point mass.
     mass = (left + right) ** 2 * (right - left) / 4
-    moving = mass > 1e-12 * np.maximum(np.abs(left), np.abs(right)) ** 3
+    moving = mass > _MOVING * np.maximum(np.abs(left), np.abs(right)) ** 3
     kinks, mass = crossings[moving], mass[moving]
     sliver = _SLIVER * np.maximum(np.abs(kinks), 1)
 
@@ -34,7 +38,7 @@ def hopf_lax(potential: Potential, c: float, tilt: float = 0.0) -> Terminal:
         found = TopColumns.of(
             value,
             np.where(pinned, (y - x) / c, slope),
-            np.where(pinned, -1 / c, curvature / np.maximum(1 - c * curvature, 1e-6)),
+            np.where(pinned, -1 / c, curvature / np.maximum(1 - c * curvature, _LEAST_STIFFNESS)),
         )
         if len(kinks):
             last = np.maximum(kinks.searchsorted(x) - 1, 0)
@@ -42,7 +46,7 @@ def hopf_lax(potential: Potential, c: float, tilt: float = 0.0) -> Terminal:
             found.source_change[within] += (mass / sliver)[last[within]]
         return found
 
-    centres, widths = potential.features()
+    centres, widths = potential.features
     joints = np.concatenate((crossings, *released))
     centres = _foot(potential, c, centres, potential.piece_at(centres))
     # A small c barely rounds a concave corner, and beside it the integrand falls at the rate m |Δu′|.
@@ -81,18 +85,16 @@ def _crossings(potential: Potential, c: float, arcs: Arcs) -> Array:
     before = np.arange(len(arcs.piece) - 1)
     x = _foot(potential, c, arcs.upper[:-1], arcs.piece[:-1]) + _foot(potential, c, arcs.lower[1:], arcs.piece[1:])
     x /= 2
-    below, above = np.full(len(x), -np.inf), np.full(len(x), np.inf)
-    for attempt in range(100):
+
+    def newton(x: Array, turn: int) -> tuple[Array, Array, Mask]:
         (y_left, left, *_), (y_right, right, *_) = (_best(potential, c, arcs, x, arc) for arc in (before, before + 1))
         lead, rate = right - left, (y_right - y_left) / c
-        settled = np.abs(lead) <= 1e-13 * (np.abs(left) + np.abs(right)) + 4e-16 * np.abs(x) * rate
-        settled |= above - below < 1e-15 * (1 + np.abs(x))
-        if settled.all():
-            return x
-        below, above = np.where(lead < 0, x, below), np.where(lead > 0, x, above)
+        is_tied = np.abs(lead) <= _TIE * (np.abs(left) + np.abs(right)) + _NARROW * (1 + np.abs(x)) * rate
         # The rate can be 0, so Newton's step is held to what a curvature of 1/c allows, and less each time.
-        step = x - 2 * lead / (rate + np.sqrt(rate * rate + 2 * np.abs(lead) / c / 2**attempt) + 1e-300)
-        overshot = ((step < below) | (step > above)).nonzero()[0]
-        step[overshot] = (below[overshot] + above[overshot]) / 2
-        x = np.where(settled, x, step)
-    raise UnreachableError("the potential's envelope cannot be found")
+        step = 2 * lead / (rate + np.sqrt(rate * rate + 2 * np.abs(lead) / c / 2**turn) + TINY)
+        return lead * ~is_tied, x - step * ~is_tied, is_tied
+
+    x, is_found = rising_roots(newton, x, np.full(len(x), -np.inf), np.full(len(x), np.inf))
+    if not is_found:
+        raise UnreachableError("the potential's envelope cannot be found")
+    return x

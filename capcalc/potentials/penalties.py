@@ -4,14 +4,17 @@ import math
 
 import numpy as np
 
-from capcalc.arrays import Array, Indices, ragged
+from capcalc.basics.errors import InputError
 from capcalc.constraints.closed_set import ClosedSet
-from capcalc.errors import InputError
-from capcalc.gaussian import tails
+from capcalc.numerics import tails
+from capcalc.numerics.arrays import Array, Indices, ragged
 from capcalc.potentials.quadratic import PiecewiseQuadratic
 from capcalc.quadrature.panels import Symmetry
 
-_RAREST = 1e-30
+RAREST = 1e-30
+_FAR, _FARTHEST_END = 1e100, 1e3
+_WINDOW, _UNTURNED = 1 + 1e-12, 0.999
+_Piece = tuple[float, float, float, float, float, float]
 _HORIZON = 14.0  # in standard deviations: what lies this much farther than what matters weighs under 1e-42
 
 
@@ -22,17 +25,22 @@ def log_probability(closed: ClosedSet) -> float:
 
 
 def _log_mass(intervals: list[tuple[float, float]]) -> float:
-    return float(np.logaddexp.reduce(tails.log_mass(*np.clip(intervals, -1e100, 1e100).T)))
+    return float(np.logaddexp.reduce(tails.log_mass(*np.clip(intervals, -_FAR, _FAR).T)))
 
 
-def _within_horizon(closed: ClosedSet, hard: bool) -> ClosedSet:
+def require_likely(closed: ClosedSet, is_hard: bool) -> None:
+    """Refuse a set that a projection almost never hits, or almost never misses."""
+    rarest = min(_log_mass(list(closed.intervals)), _log_mass(closed.gaps)) if is_hard else 0
+    if np.abs(closed.intervals).min() > _FARTHEST_END or rarest < math.log(RAREST):
+        raise InputError(f"a projection falls inside the set, or outside it, with a chance below {RAREST:g}", "set")
+
+
+def _within_horizon(closed: ClosedSet) -> ClosedSet:
     """The set without those of its ends that are too far out to matter."""
     if closed.period:
         return closed
     ends = np.array(closed.intervals)
     nearest = np.abs(ends).min()
-    if nearest > 1e3 or (hard and min(_log_mass(list(closed.intervals)), _log_mass(closed.gaps)) < math.log(_RAREST)):
-        raise InputError(f"a projection falls inside the set, or outside it, with a chance below {_RAREST:g}", "set")
     horizon = nearest + 2 * _HORIZON
     ends = ends[(ends[:, 1] > -horizon) & (ends[:, 0] < horizon)]
     return ClosedSet.union(map(tuple, np.where(np.abs(ends) > horizon, np.copysign(np.inf, ends), ends).tolist()))
@@ -42,28 +50,29 @@ class SetPotential(PiecewiseQuadratic):
     """u = −β·loss, where the loss is d, d²/2 or 1 at distance d > 0 from the set. β = ∞ is the hard wall."""
 
     def __init__(self, closed: ClosedSet, penalty: str = "linear", beta: float = math.inf) -> None:
-        closed = _within_horizon(closed, math.isinf(beta))
-        self.beta, self.penalty = beta, penalty
-        pieces = [(lower, upper, 0.0, 0.0, 0.0, 0.0) for lower, upper in closed.intervals]
+        closed = _within_horizon(closed)
+        self.closed, self.beta, self.penalty = closed, beta, penalty
+        pieces: list[_Piece] = [(lower, upper, 0, 0, 0, 0) for lower, upper in closed.intervals]
         if not self.hard:
             pieces += [piece for gap in closed.gaps for piece in self._gap_pieces(*gap)]
-        super().__init__(np.array(sorted(pieces)))
+        symmetry = Symmetry(even=closed.is_even and not closed.period, period=closed.period)
+        super().__init__(
+            np.array(sorted(pieces)), symmetry, len(closed.intervals) == 1 and (self.hard or penalty != "count")
+        )
         self._ends = np.array(closed.intervals)
         self._gaps = np.array(closed.gaps)
-        self.symmetry = Symmetry(even=closed.is_even and not closed.period, period=closed.period)
-        self.rarity = max(-math.expm1(log_probability(closed)), _RAREST)
-        self.concave = len(closed.intervals) == 1 and (self.hard or penalty != "count")
+        self.rarity = max(-math.expm1(log_probability(closed)), RAREST)
 
     @property
     def hard(self) -> bool:
         return math.isinf(self.beta)
 
-    def _gap_pieces(self, lower: float, upper: float) -> list[tuple[float, float, float, float, float, float]]:
+    def _gap_pieces(self, lower: float, upper: float) -> list[_Piece]:
         if self.penalty == "count":
-            return [(lower, upper, 0.0, -self.beta, 0.0, 0.0)]
-        slope, curvature = (self.beta, 0.0) if self.penalty == "linear" else (0.0, -self.beta)
+            return [(lower, upper, 0, -self.beta, 0, 0)]
+        slope, curvature = (self.beta, 0) if self.penalty == "linear" else (0, -self.beta)
         middle = (lower + upper) / 2
-        halves = [(lower, middle, lower, 0.0, -slope, curvature), (middle, upper, upper, 0.0, slope, curvature)]
+        halves = [(lower, middle, lower, 0, -slope, curvature), (middle, upper, upper, 0, slope, curvature)]
         return [half for half in halves if half[0] < half[1]]
 
     def distance(self, x: Array) -> Array:
@@ -74,7 +83,7 @@ class SetPotential(PiecewiseQuadratic):
         if len(self.lower) <= 4:
             return super().nearby_pieces(x, sigma)
         # u ≤ 0, so no piece much farther than the nearest interval can compete with it.
-        window = np.hypot(self.distance(x), _HORIZON * sigma) * (1 + 1e-12)
+        window = np.hypot(self.distance(x), _HORIZON * sigma) * _WINDOW
         first = self.upper.searchsorted(x - window)
         return ragged(first, self.lower.searchsorted(x + window, side="right") - first)
 
@@ -82,13 +91,13 @@ class SetPotential(PiecewiseQuadratic):
         # A walk is carried at most to the far end of a gap that it can enter.
         lower, upper = self._gaps[(self._gaps[:, 1] > -reach) & (self._gaps[:, 0] < reach)].T
         right, left = (upper - np.maximum(lower, 0)), (lower - np.minimum(upper, 0))
-        return left[np.isfinite(left)].min(initial=0.0), right[np.isfinite(right)].max(initial=0.0)
+        return left[np.isfinite(left)].min(initial=0), right[np.isfinite(right)].max(initial=0)
 
     def smoothed_features(self, variance: float) -> tuple[Array, Array]:
         sigma = math.sqrt(variance)
         lower, upper = self._gaps.T
         walls = self._ends[np.isfinite(self._ends)]
-        inward = np.tile([-1.0, 1.0], (len(self._ends), 1))[np.isfinite(self._ends)]  # from a wall into its gap
+        inward = np.tile([-1, 1], (len(self._ends), 1))[np.isfinite(self._ends)]  # from a wall into its gap
         bounded = np.isfinite(upper - lower)
         middle, half = (lower[bounded] + upper[bounded]) / 2, (upper - lower)[bounded] / 2
         # The potential follows the hard wall's parabola to this depth in a gap, and then turns.
@@ -101,7 +110,7 @@ class SetPotential(PiecewiseQuadratic):
         widths = [np.full(len(walls), sigma), variance / np.maximum(2 * np.minimum(half, turn), sigma)[ridges]]
         if sigma < turn < math.inf:
             turns = walls + inward * turn
-            turns = turns[self.distance(turns) > 0.999 * turn]
+            turns = turns[self.distance(turns) > _UNTURNED * turn]
             centres.append(turns)
             widths.append(np.full(len(turns), variance / turn if self.penalty == "count" else sigma))
         return np.concatenate(centres), np.concatenate(widths)

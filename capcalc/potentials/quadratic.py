@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from capcalc.arrays import EMPTY, Array, Indices, ragged, run_starts
-from capcalc.errors import UnreachableError
-from capcalc.gaussian import tails
+from capcalc.basics.errors import UnreachableError
+from capcalc.numerics import tails
+from capcalc.numerics.arrays import EMPTY, Array, Indices, ragged, run_starts
 from capcalc.potentials.base import Arcs, Potential
 from capcalc.potentials.terminal import Terminal, TopColumns
+from capcalc.quadrature.panels import Symmetry
 from capcalc.quadrature.resolution import Resolution
 
 
@@ -18,14 +19,20 @@ class PiecewiseQuadratic(Potential):
     `pieces` has the rows (lower, upper, origin, height, slope, curvature). Only an unbounded piece may be convex.
     """
 
-    def __init__(self, pieces: Array) -> None:
+    def __init__(self, pieces: Array, symmetry: Symmetry, concave: bool) -> None:
+        self.symmetry, self.concave = symmetry, concave
         self.lower, self.upper, self.origin, self.height, self.slope, self.curvature = pieces.T.copy()
 
     def on_piece(self, y: Array, piece: Indices) -> tuple[Array, Array, Array]:
         offset, curvature = y - self.origin[piece], self.curvature[piece]
         slope = self.slope[piece]
-        return self.height[piece] + offset * (slope + 0.5 * curvature * offset), slope + curvature * offset, curvature
+        return self.height[piece] + offset * (slope + curvature * offset / 2), slope + curvature * offset, curvature
 
+    @property
+    def square_coefficients(self) -> tuple[float, float]:
+        return float(self.curvature[0]) / 2, float(self.curvature[-1]) / 2
+
+    @property
     def features(self) -> tuple[Array, Array]:
         return EMPTY, EMPTY
 
@@ -78,7 +85,7 @@ class PiecewiseQuadratic(Potential):
         peak = np.minimum(np.maximum(free, left), right)
         part = tails.truncate((left - free) / deviation, (upper - lower) / deviation, (right - free) / deviation)
         height = self.on_piece(np.minimum(np.maximum(at + free, lower), upper), piece)[0]
-        value = height - peak * peak / (2 * variance) - 0.5 * np.log1p(-variance * curvature) + part.log_scaled_mass
+        value = height - peak * peak / (2 * variance) - np.log1p(-variance * curvature) / 2 + part.log_scaled_mass
         slope = (peak + deviation * part.mean) / variance
         bend = (curvature - part.lost_variance / variance) / stiffness
         if len(row) == len(x):

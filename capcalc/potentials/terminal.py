@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from capcalc.arrays import EMPTY, Array
+from capcalc.numerics.arrays import EMPTY, Array
 
 
 class TopColumns(NamedTuple):
@@ -17,7 +17,7 @@ class TopColumns(NamedTuple):
     def of(cls, value: Array, slope: Array, curvature: Array) -> "TopColumns":
         """The usual case, in which the source is U′²/2."""
         square = slope * slope
-        return cls(value, slope, curvature, 0.5 * square, square * curvature)
+        return cls(value, slope, curvature, square / 2, square * curvature)
 
 
 class Terminal(NamedTuple):

@@ -1,4 +1,4 @@
-"""Cut a table's panels into cells a few kernel widths wide, and keep those near a peak of some integrand.
+"""Cut panels into cells a few kernel widths wide, and keep those near a peak of some integrand.
 
 exp(m U(y) − (y − x)²/2s) is stationary where x equals the "foot" y − m s U′(y). So a cell can serve only the points x
 near the feet of its own ends.
@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capcalc.arrays import Array, Indices, ragged
-from capcalc.errors import UnreachableError
-from capcalc.quadrature.panels import NODES, Table, lagrange
+from capcalc.basics.errors import UnreachableError
+from capcalc.numerics.arrays import Array, Indices, ragged
+from capcalc.quadrature.panels import NODES, Panels, lagrange
 from capcalc.quadrature.resolution import Resolution
 
 _FAN = 32  # the most cells that one interval is cut into before the empty ones are dropped
+_STIFF = 8
 _MOST_CELLS = 200_000
 # Interpolation onto each part of a panel that is cut into 1, 2, … _FAN equal parts.
 _PARTS, _PLACE = ragged(0, np.arange(1, _FAN + 1))
@@ -47,18 +48,20 @@ def _largest_nearby(values: Array, edges: Array, distance: float) -> Array:
     return np.maximum.reduceat(np.append(values, 0), spans.ravel())[::2]
 
 
-def live_cells(table: Table, x: Array, variance: float, tilt: float, resolution: Resolution) -> Cells:
+def live_cells(panels: Panels, x: Array, variance: float, tilt: float, resolution: Resolution) -> Cells:
     pull, sigma = tilt * variance, math.sqrt(variance)
-    left = table.edges[:-1]
-    width = table.edges[1:] - left
-    shape = np.empty((*table.value.shape, 2))
-    shape[:, :, 0], shape[:, :, 1] = table.value, table.nodes - pull * table.slope
-    stiffness = np.sqrt(1 - pull * np.minimum(table.curvature.min(axis=1), 0))  # the kernel's narrowing
+    left = panels.edges[:-1]
+    width = panels.edges[1:] - left
+    shape = np.empty((*panels.value.shape, 2))
+    shape[:, :, 0], shape[:, :, 1] = panels.value, panels.nodes - pull * panels.slope
+    stiffness = np.sqrt(1 - pull * np.minimum(panels.curvature.min(axis=1), 0))  # the kernel's narrowing
     widest = resolution.span * sigma / stiffness
     stiffest = stiffness.max()
     # Across a stiff panel the foot leaps while the integrand barely falls, so the cells near it serve far more rows.
     near = resolution.reach * sigma
-    pad = near * (_largest_nearby(stiffness, table.edges, near) if stiffest > 8 else np.full(len(width), stiffest))
+    pad = near * (
+        _largest_nearby(stiffness, panels.edges, near) if stiffest > _STIFF else np.full(len(width), stiffest)
+    )
     panel, cuts = np.arange(len(width)), list[Indices]()
     while True:
         needed = width / widest[panel]
@@ -78,11 +81,11 @@ def live_cells(table: Table, x: Array, variance: float, tilt: float, resolution:
             shape = _TO_NODES.take(cut, axis=0) @ shape
             low, high = np.minimum(low, shape[:, :, 1].min(axis=1)), np.maximum(high, shape[:, :, 1].max(axis=1))
         slack = pad[panel]
-        if len(table.rough):
+        if len(panels.rough):
             # Beside a jump or cusp the peak need not be a stationary point, so such a cell serves every row.
-            slack[table.rough.searchsorted(left + width + near) > table.rough.searchsorted(left - near)] = np.inf
+            slack[panels.rough.searchsorted(left + width + near) > panels.rough.searchsorted(left - near)] = np.inf
         first, last = x.searchsorted(low - slack), x.searchsorted(high + slack, side="right")
-        # A row whose peak lies past the table's end takes the last cell.
+        # A row whose peak lies past the last panel takes the last cell.
         first[0], last[-1] = 0, len(x)
         if finished:
             return Cells(panel, left, width, ends[:, :, 0], first, last - first, cuts)

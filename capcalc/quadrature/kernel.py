@@ -9,15 +9,19 @@ import math
 import numpy as np
 from scipy.special import ndtr
 
-from capcalc.arrays import Array, ragged, run_starts, totals
-from capcalc.errors import UnreachableError
-from capcalc.gaussian.tails import LOG_ROOT_2PI
+from capcalc.basics.errors import UnreachableError
+from capcalc.numerics.arrays import Array, ragged, run_starts, totals
+from capcalc.numerics.tails import LOG_ROOT_2PI
 from capcalc.quadrature.cells import live_cells
-from capcalc.quadrature.panels import NODES, ORDER, WEIGHTS, Table
+from capcalc.quadrature.panels import NODES, ORDER, WEIGHTS, Panels
 from capcalc.quadrature.resolution import Resolution
 
 _CHUNK = 1 << 17  # entries gathered at once, so that they stay in the cache
 _DENSE = 8  # a kernel that fills more than one part in this many is applied as a plain matrix
+_CANDIDATES = 10  # pairs that may be looked at, for each one that may be kept
+_LARGEST_EXPONENT, _STEEPEST, _SHORTFALL = 1e16, 200, 400  # beyond these, digits are lost or exp overflows
+_WEAK_EXCESS, _WEAK_SKEW = 5, 5e-3  # rows count as weakly tilted below these, for a value and for its curvature in m
+_HOLE = 1e-3  # of a cell's width
 _ONES = np.ones(ORDER)
 _COLUMNS = np.arange(ORDER)
 _LOG_WEIGHTS = np.log(WEIGHTS) - LOG_ROOT_2PI
@@ -26,11 +30,11 @@ _LOG_WEIGHTS = np.log(WEIGHTS) - LOG_ROOT_2PI
 class Kernel:
     """K(x, dy) ∝ exp(m U(y)) N(x, s)(dy) at sorted points x, as weights for pairs of a point and a cell of nodes y."""
 
-    def __init__(self, table: Table, x: Array, variance: float, tilt: float, resolution: Resolution) -> None:
+    def __init__(self, panels: Panels, x: Array, variance: float, tilt: float, resolution: Resolution) -> None:
         self.x, self.variance, self.tilt, self._cutoff = x, variance, tilt, resolution.cutoff
         sigma = math.sqrt(variance)
-        cells = live_cells(table, x, variance, tilt, resolution)
-        if cells.rows.sum() > 10 * resolution.most_pairs:
+        cells = live_cells(panels, x, variance, tilt, resolution)
+        if cells.rows.sum() > _CANDIDATES * resolution.most_pairs:
             raise UnreachableError("the potential has too many features to integrate")
         width = cells.width / sigma
 
@@ -38,13 +42,13 @@ class Kernel:
         cell, row = ragged(cells.first_row, cells.rows)
         left = (cells.left[cell] - x[row]) / sigma
         right, ends = left + width[cell], tilt * cells.end_values
-        exponent = np.maximum(ends[:, 0][cell] - 0.5 * left * left, ends[:, 1][cell] - 0.5 * right * right)
+        exponent = np.maximum(ends[:, 0][cell] - left * left / 2, ends[:, 1][cell] - right * right / 2)
         peak = np.full(len(x), -np.inf)
         np.maximum.at(peak, row, exponent + np.log(np.minimum(width, 1))[cell])
         kept = (exponent > peak[row] - resolution.cutoff).nonzero()[0]
-        if not np.abs(peak).max() < 1e16 or len(kept) > resolution.most_pairs:
+        if not np.abs(peak).max() < _LARGEST_EXPONENT or len(kept) > resolution.most_pairs:
             raise UnreachableError("the potential is too stiff to integrate")
-        kept = kept[row[kept].argsort(kind="stable")]
+        kept = kept[row[kept].argsort(kind="spanels")]
         cell, self._row = cell[kept], row[kept]
         used = np.bincount(cell) > 0
         self._cell = (used.cumsum() - 1)[cell]
@@ -53,14 +57,14 @@ class Kernel:
 
         self.panel, self._interpolation = cells.panel[chosen], cells.interpolation(chosen)
         self.y: Array = (cells.left[chosen][:, None] + cells.width[chosen][:, None] * NODES).ravel()
-        self.source: Array = self.sample(table.value.take(self.panel, axis=0)[:, :, None])[:, 0]
+        self.source: Array = self.sample(panels.value.take(self.panel, axis=0)[:, :, None])[:, 0]
         self._left, self._width = left[kept], width[cell]
         weights = self._left[:, None] + self._width[:, None] * NODES
         weights *= weights
-        weights *= -0.5
+        weights *= -1 / 2
         weights += (tilt * self.source.reshape(-1, ORDER) + _LOG_WEIGHTS).take(self._cell, axis=0)
         weights += (np.log(self._width) - peak[self._row])[:, None]
-        if weights.max() > 200:
+        if weights.max() > _STEEPEST:
             raise UnreachableError("the potential is too stiff to integrate")
         self._weights = np.exp(weights, out=weights)
         self._total = self._row_sums(weights)
@@ -125,26 +129,28 @@ class Kernel:
         """
         tilt = self.tilt
         if tilt == 0:
-            return mean, 0.5 * self._central_moment(mean, 2)
+            return mean, self._central_moment(mean, 2) / 2
         value = self._log_total / tilt
         excess = tilt * mean - self._log_total
         if precise:
             missing = self._missing_mass()
-            weak = (missing < 0.5) & (excess < 5)
+            weak = (2 * missing < 1) & (excess < _WEAK_EXCESS)
             shortfall = (tilt * mean)[self._row][:, None] - (tilt * self.source).reshape(-1, ORDER).take(
                 self._cell, axis=0
             )
-            growth = self._average(np.expm1(np.minimum(shortfall, 400, out=shortfall), out=shortfall))
-            excess = np.where(weak, np.log1p(np.maximum(growth, -0.5)) - np.log1p(-np.minimum(missing, 0.5)), excess)
+            growth = self._average(np.expm1(np.minimum(shortfall, _SHORTFALL, out=shortfall), out=shortfall))
+            excess = np.where(
+                weak, np.log1p(np.maximum(growth, -1 / 2)) - np.log1p(-np.minimum(missing, 1 / 2)), excess
+            )
             value = np.where(weak, mean - excess / tilt, value)
         return value, excess / tilt**2
 
     def _missing_mass(self) -> Array:
         """The untilted Gaussian mass that each row's cells leave out, where it is more than the cutoff explains."""
         right = self._left + self._width
-        before = np.concatenate(([0.0], right[:-1]))
+        before = np.concatenate(([0], right[:-1]))
         before[self._starts] = -np.inf
-        hole = (self._left - before > 1e-3 * self._width).nonzero()[0]
+        hole = (self._left - before > _HOLE * self._width).nonzero()[0]
         side = np.where(before[hole] > 0, -1, 1)
         masses = np.abs(ndtr(side * self._left[hole]) - ndtr(side * before[hole]))
         missing = np.bincount(self._row[hole], masses, len(self.x)) + ndtr(-np.maximum.reduceat(right, self._starts))
@@ -152,7 +158,7 @@ class Kernel:
 
     def tilt_curvature(self, mean: Array, tilt_change: Array) -> Array:
         """The second derivative of T[s,m] U in m. On weakly tilted rows it is a third of U's third cumulant."""
-        weak = self.tilt**2 * tilt_change < 5e-3
+        weak = self.tilt**2 * tilt_change < _WEAK_SKEW
         skew = self._central_moment(mean, 3) / 3
         if weak.all():
             return skew

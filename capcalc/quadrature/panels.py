@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import legendre
 
-from capcalc.arrays import Array, Indices, differences, ragged
+from capcalc.numerics.arrays import Array, Indices, differences, ragged
 
 ORDER = 16
 _ROOTS, _ROOT_WEIGHTS = legendre.leggauss(ORDER)
@@ -19,13 +19,14 @@ _BARYCENTRIC = (-1.0) ** np.arange(ORDER) * np.sqrt((1 - _ROOTS**2) * _ROOT_WEIG
 _ONES = np.ones(ORDER)
 _TO_LEGENDRE = np.linalg.inv(legendre.legvander(_ROOTS, ORDER - 1))
 DERIVATIVE: Array = 2 * legendre.legvander(_ROOTS, ORDER - 2) @ legendre.legder(_TO_LEGENDRE)  # on [0, 1]
+_OFF_NODE, _ROUNDING = 1e-200, 1e-14
 _GROWTH = 1.2  # a panel is this much wider, per unit of distance from a feature
 
 
 def lagrange(local: Array) -> Array:
     """The weights, on a last axis, that interpolate a panel's nodes at points of [0, 1]."""
     terms = local[..., None] - NODES
-    terms += 1e-200  # a point on a node then takes that node's value
+    terms += _OFF_NODE  # a point on a node then takes that node's value
     np.divide(_BARYCENTRIC, terms, out=terms)
     terms /= (terms @ _ONES)[..., None]
     return terms
@@ -72,7 +73,7 @@ def graded_edges(lower: float, upper: float, centres: Array, widths: Array) -> A
     tents, total = [], 0.0
     for index in range(len(rises) - 1, -1, -1):
         sizes[index] = min(sizes[index], sizes[index + 1] + rises[index])
-        peak = 0.5 * (sizes[index] + sizes[index + 1] + rises[index])
+        peak = (sizes[index] + sizes[index + 1] + rises[index]) / 2
         tents.append((index, math.log(peak / sizes[index]), math.log(peak / sizes[index + 1])))
         total += tents[-1][1] + tents[-1][2]
     panels = max(math.ceil(total / _GROWTH), 1)
@@ -90,7 +91,7 @@ def graded_edges(lower: float, upper: float, centres: Array, widths: Array) -> A
 
 def with_joints(edges: Array, joints: Array) -> Array:
     edges = np.sort(np.concatenate((edges, joints[(edges[0] < joints) & (joints < edges[-1])])))
-    return edges[np.append(True, differences(edges) > 1e-14 * np.abs(edges[1:]))]
+    return edges[np.append(True, differences(edges) > _ROUNDING * np.abs(edges[1:]))]
 
 
 class Symmetry(NamedTuple):
@@ -101,12 +102,12 @@ class Symmetry(NamedTuple):
 
     def domain(self, lower: float, upper: float) -> tuple[float, float]:
         if self.period:
-            return 0.0, self.period
-        return (0.0, max(-lower, upper)) if self.even else (lower, upper)
+            return 0, self.period
+        return (0, max(-lower, upper)) if self.even else (lower, upper)
 
 
 @dataclass(frozen=True)
-class Table:
+class Panels:
     """A function and two derivatives at the nodes of each panel. At `rough` points it may jump or have a cusp."""
 
     edges: Array
@@ -119,7 +120,7 @@ class Table:
     def nodes(self) -> Array:
         return nodes_of(self.edges[:-1], differences(self.edges))
 
-    def unfolded(self, symmetry: Symmetry, reach: float) -> tuple["Table", Indices]:
+    def unfolded(self, symmetry: Symmetry, reach: float) -> tuple["Panels", Indices]:
         """The whole function (a periodic one to within `reach` of its stored period), and each node's stored index."""
         index = np.arange(self.value.size).reshape(self.value.shape)
         edges, slope, rough = self.edges, self.slope, self.rough
@@ -136,4 +137,4 @@ class Table:
             slope, rough = slope.ravel()[index], (shifts + rough).ravel()
         else:
             return self, index
-        return Table(edges, self.value.ravel()[index], slope, self.curvature.ravel()[index], rough), index
+        return Panels(edges, self.value.ravel()[index], slope, self.curvature.ravel()[index], rough), index

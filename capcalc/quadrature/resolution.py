@@ -26,8 +26,9 @@ class Resolution(NamedTuple):
 STANDARD = Resolution(span=7.0, cutoff=25.0, feature=2.0, truncation=2e-6, noise=1e-11, most_pairs=400_000)
 FINE = Resolution(span=6.0, cutoff=30.0, feature=1.5, truncation=6e-8, noise=2e-13, most_pairs=900_000)
 FINEST = Resolution(span=4.5, cutoff=36.0, feature=1.1, truncation=1e-9, noise=2e-14, most_pairs=1_500_000)
+_STANDARD_LIMIT = 5e-10
 
 
 def resolutions_for(tolerance: float) -> tuple[Resolution, Resolution]:
     """The resolution to search at, and the finer one at which the winning path is evaluated again."""
-    return (STANDARD, FINE) if tolerance >= 5e-10 else (FINE, FINEST)
+    return (STANDARD, FINE) if tolerance >= _STANDARD_LIMIT else (FINE, FINEST)

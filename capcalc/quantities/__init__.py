@@ -1,1 +1,1 @@
-"""One module for each question that capcalc answers."""
+"""One file for each question that a command can ask."""

@@ -1,41 +1,35 @@
 """The bipartite Ising spin glass, which is a perceptron once one side is summed out."""
 
 import math
+from dataclasses import dataclass
 
-from capcalc.case import Case
-from capcalc.parisi.ladder import climb
-from capcalc.parisi.problem import Problem, single
-from capcalc.potentials.expression import Expression
-from capcalc.potentials.formulas import combination
-from capcalc.quantities.capacity import with_load
-from capcalc.quantities.report import build, command, goal_of, guarantee
-from capcalc.results import Bipartite
+from capcalc.channels.formula import FormulaChannel
+from capcalc.commands.of_potentials import Bipartite
+from capcalc.formulas.expression import Expression
+from capcalc.parisi.model import Model, Sum
+from capcalc.parisi.objective import Objective
+from capcalc.parisi.priors import prior_named
+from capcalc.parisi.search.ladder import climb
+from capcalc.parisi.temperature import FINITE
+from capcalc.quantities.question import Settings, guarantee
 
 
-@command
-def bipartite(
-    *,
-    alpha: float,
-    beta: float,
-    field: float = 0.0,
-    rsb: int | str = "full",
-    tol: float = 1e-6,
-    show: str | None = None,
-) -> Bipartite:
-    """lim (1/N) log (Z / 2^(N+M)) for N and M = αN spins, couplings β/√N, and a uniform `field` on the N.
+@dataclass(frozen=True)
+class BipartiteQuestion:
+    alpha: float
+    beta: float
+    field: float
+    settings: Settings
 
-    The path is that of the M spins' overlap.
-    """
-    case = with_load(Case("bipartite", locals()))
-    summed_out = Expression("logcosh(field + x)", "potential", ["x", "field"])
-    potential = combination([(1.0, summed_out)], {"field": case.field}, case.beta * math.sqrt(case.alpha))
-    solution = climb(Problem("ising", single(potential), 1 / case.alpha), goal_of(case, case.alpha))
-    return build(
-        Bipartite,
-        case,
-        solution,
-        free_energy=case.alpha * solution.value,
-        error=case.alpha * solution.error,
-        upper_bound=case.alpha * solution.best.value,
-        guarantee=guarantee(True, solution.optimal),
-    )
+    def solve(self) -> Bipartite:
+        alpha, summed_out = self.alpha, Expression(f"logcosh({self.field!r} + x)", "potential", ["x"])
+        channel = FormulaChannel(summed_out, stretch=self.beta * math.sqrt(alpha))
+        solution = climb(
+            Objective(Model(prior_named("ising"), channel, FINITE, Sum(load=1 / alpha))), self.settings.goal(alpha)
+        )
+        return Bipartite(
+            free_energy=alpha * solution.value,
+            upper_bound=alpha * solution.bound,
+            guarantee=guarantee(True, solution.optimal),
+            **self.settings.fields(solution, error=alpha * solution.error),
+        )

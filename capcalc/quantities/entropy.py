@@ -1,73 +1,79 @@
 """The entropy of the solutions of hard constraints."""
 
 import math
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-import numpy as np
+from capcalc.basics.errors import ComputationError
+from capcalc.commands.of_sets import Entropy
+from capcalc.parisi.objective import Objective
+from capcalc.parisi.search.goal import Goal, Solution
+from capcalc.parisi.search.ladder import climb
+from capcalc.parisi.search.satisfiability import compare_with_capacity
+from capcalc.potentials.penalties import log_probability
+from capcalc.quantities.constraint import Constraint, Load
+from capcalc.quantities.question import Settings, Statement, Verifiable
 
-from capcalc.case import Case
-from capcalc.constraints.named import SetLike
-from capcalc.parisi.ladder import Goal, Solution, climb
-from capcalc.parisi.path import Path
-from capcalc.parisi.problem import Problem, single
-from capcalc.parisi.spins import COSTS
-from capcalc.potentials.penalties import SetPotential, log_probability
-from capcalc.quantities.capacity import compare_with_capacity, with_load
-from capcalc.quantities.report import build, command, goal_of, guarantee
-from capcalc.results import Entropy
-
-
-@command
-def entropy(
-    spins: str,
-    set: SetLike = "halfspace",
-    *,
-    alpha: float | str,
-    margin: float | None = None,
-    kappa: float | None = None,
-    K: float | None = None,
-    delta: float | None = None,
-    rsb: int | str = "full",
-    tol: float = 1e-6,
-    show: str | None = None,
-) -> Entropy:
-    """(1/N) log of the number of solutions (Ising), or of their share of the sphere. It is −∞ above the capacity.
-
-    With `rsb=0` it is the replica-symmetric branch, even where that is negative.
-    """
-    case = with_load(Case("entropy", locals()))
-    shift = math.log(2) * (case.spins == "ising")
-    solution, fields = hard_limit(case, goal_of(case, shift=shift))
-    if solution is None:
-        return build(Entropy, case, entropy=-math.inf, **fields)
-    return build(
-        Entropy, case, solution, entropy=solution.value + shift, upper_bound=solution.best.value + shift, **fields
-    )
+_DIVERGED = 1e3  # times the annealed value: a path this low is on its way to −∞
+_MIDDLING_TAIL = 0.7
+_AT_CAPACITY = 1e-8  # the most that a load may differ from the capacity, relatively, and not be told apart from it
 
 
-def hard_limit(case: Case, goal: Goal) -> tuple[Solution | None, dict[str, Any]]:
-    """P(α) for the hard wall, or None where it is −∞, and the other fields of a result."""
-    closed, alpha = case.closed, case.alpha
-    problem = Problem(case.spins, single(SetPotential(closed)), alpha)
-    unsatisfiable = {"error": 0.0, "phase": "unsatisfiable", "guarantee": "theorem"}
-    diverged = -1e3 * (1 - alpha * log_probability(closed))
-    if case.spins == "ising" and goal.rsb == 0:
-        # Toward overlap 1 the RS formula can fall to −∞ while its branch still exists.
-        middling = COSTS["ising"].near(Path(np.array([0.3, 0.7]), np.ones(1)))
-        branches = (climb(problem, goal._replace(stop_below=diverged), warm) for warm in ((), (middling,)))
-        solution = next((each for each in branches if math.isfinite(each.error)), None)
+@dataclass(frozen=True)
+class EntropyQuestion(Verifiable):
+    constraint: Constraint
+    alpha: float | str
+    settings: Settings
+
+    @property
+    def load(self) -> Load:
+        return Load.of(self.alpha, self.constraint, self.settings.tol)
+
+    def statement(self, record: Mapping[str, Any]) -> Statement:
+        return Statement(self.constraint.free_energy(self.load.alpha), shift=self.constraint.prior.log_states)
+
+    def solve(self) -> Entropy:
+        shift, load = self.constraint.prior.log_states, self.load
+        solution, fields = hard_limit(self.constraint, load, self.settings.goal(shift=shift))
         if solution is None:
-            return None, unsatisfiable
-        if solution.value < -math.log(2):
-            return solution, {"phase": "unsatisfiable", "guarantee": "upper-bound"}
-    else:
-        capacity = compare_with_capacity(case.spins, closed, alpha, goal.rsb)
-        doubt = min(capacity.error, 1e-8 * alpha) if math.isfinite(capacity.error) else 0
-        # Gardner's volume is already −∞ at the capacity itself, while the Ising entropy reaches 0 there.
-        if capacity.value - alpha < (doubt if case.spins == "spherical" else -doubt):
-            return None, unsatisfiable
-        solution = climb(problem, goal._replace(stop_below=diverged))
-        if not math.isfinite(solution.error):
-            return None, unsatisfiable
+            return Entropy(entropy=-math.inf, **fields, **load.fields)
+        fields = self.settings.fields(solution, **fields, **load.fields)
+        return Entropy(entropy=solution.value + shift, upper_bound=solution.bound + shift, **fields)
+
+
+class HardLimit(NamedTuple):
+    solution: Solution | None  # None where P(α) is −∞
+    fields: dict[str, Any]
+
+
+def _no_solutions(guarantee: str) -> HardLimit:
+    return HardLimit(None, {"error": 0.0, "phase": "unsatisfiable", "guarantee": guarantee})
+
+
+def hard_limit(constraint: Constraint, load: Load, goal: Goal) -> HardLimit:
+    """P(α) for the hard wall."""
+    prior, alpha, objective = constraint.prior, load.alpha, Objective(constraint.free_energy(load.alpha))
+    goal = load.tightened(goal)._replace(stop_below=-_DIVERGED * (1 - alpha * log_probability(constraint.closed)))
+    is_branch = prior.is_discrete and goal.rsb == 0
+    capacity = compare_with_capacity(Objective(constraint.ratio()), alpha, goal.rsb)
+    doubt = min(capacity.error + load.error, _AT_CAPACITY * alpha) if math.isfinite(capacity.error) else load.error
+    # The theorems leave out the capacity itself. There Gardner's volume is −∞, while the Ising entropy reaches 0.
+    is_at_capacity = abs(capacity.value - alpha) <= doubt or (load.fraction == 1 and goal.rsb is None)
+    is_above = not prior.is_discrete if is_at_capacity else capacity.value < alpha
+    if is_above and not is_branch:
+        return _no_solutions("prediction" if is_at_capacity else "theorem")
+    solution = climb(objective, goal)
+    if is_branch and math.isinf(solution.error):  # toward overlap 1 it can fall to −∞ while its branch still exists
+        middling = objective.model.temperature.symmetric_path(_MIDDLING_TAIL, 1)
+        solution = climb(objective, goal, objective.cost_type.near(middling))
+    if math.isinf(solution.error):
+        if is_above:
+            return _no_solutions("theorem")
+        raise ComputationError("the load is below the capacity, but so close that the search found no least entropy")
+    if is_above:
+        return HardLimit(load.including_error(solution), {"phase": "unsatisfiable", "guarantee": "upper-bound"})
     # With no half-line the hard limit of the soft formula is only an upper bound on the hard entropy.
-    return solution, {"guarantee": guarantee(closed.is_tail_accessible, solution.optimal)}
+    is_exact = solution.optimal and constraint.closed.is_tail_accessible
+    guarantee = "prediction" if is_at_capacity else "theorem" if is_exact else "upper-bound"
+    return HardLimit(load.including_error(solution), {"guarantee": guarantee})

@@ -1,95 +1,115 @@
 """β-hardening: the penalty −β dist(h, set) on its way to the hard wall."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from capcalc.case import Case
-from capcalc.constraints.named import SetLike
-from capcalc.errors import InputError
-from capcalc.options import MOST_BETA
-from capcalc.parisi.ladder import Goal, Solution, climb
-from capcalc.parisi.problem import Problem, single
-from capcalc.potentials.penalties import SetPotential
-from capcalc.quantities.capacity import capacity_guarantee, ratio_problem, with_load
+from capcalc.basics.errors import ComputationError, InputError
+from capcalc.commands.declaration import allowed_error
+from capcalc.commands.of_sets import Hardening
+from capcalc.commands.options import MOST_BETA
+from capcalc.commands.results import Frozen, Results
+from capcalc.parisi.objective import Objective
+from capcalc.parisi.search.goal import Goal
+from capcalc.parisi.search.ladder import climb
+from capcalc.quantities.constraint import Constraint, Load
 from capcalc.quantities.entropy import hard_limit
-from capcalc.quantities.report import build, command, goal_of, guarantee
-from capcalc.results import Frozen, Hardening, Results
+from capcalc.quantities.question import Settings, guarantee
 
 _LADDER = (1.0, 4.0, 16.0, 64.0, 256.0, 1024.0, 4096.0, MOST_BETA)
+_FURTHER = tuple(MOST_BETA * 4**power for power in range(1, 10))  # not shown, and solved only if the fit needs them
 _FITTED = 5
+_FITTED_SHARE = 0.15  # of the tolerance, since the fit magnifies the rungs' errors
 
 
-@command
-def harden(
-    spins: str,
-    set: SetLike = "halfspace",
-    *,
-    margin: float | None = None,
-    kappa: float | None = None,
-    K: float | None = None,
-    delta: float | None = None,
-    alpha: float | str | None = None,
-    beta: float | None = None,
-    rsb: int | str = "full",
-    tol: float = 1e-6,
-    show: str | None = None,
-) -> Hardening | Results[Hardening]:
-    """P_β(α) or, without `alpha`, the least Ising ratio at this β.
+@dataclass(frozen=True)
+class HardeningQuestion:
+    constraint: Constraint
+    alpha: float | str | None
+    beta: float | None
+    settings: Settings
 
-    Without `beta` there are several rows: a ladder of β, its extrapolation in 1/β, and the exact limit.
-    """
-    case = with_load(Case("harden", locals()))
-    if case.alpha is None and case.spins != "ising":
-        raise InputError("on the sphere a soft constraint has no capacity: give alpha, for the free energy", "alpha")
-    goal = Goal(case.most_steps, case.tol) if case.alpha is None else goal_of(case)
-    if case.beta is not None:
-        return _row(case, case.beta, goal)
-    # The fit magnifies the rungs' errors, so they are solved more exactly.
-    tighter = goal.tightened(0.25)
-    ladder = [_row(case, each, tighter if each in _LADDER[-_FITTED:] else goal) for each in _LADDER]
-    exact = _row(case, math.inf, goal)
-    rows = [*ladder, _extrapolated(case, ladder[-_FITTED:], exact.headline), exact]
-    return Results(replace(row, part=index + 1, parts=len(rows)) for index, row in enumerate(rows))
+    @cached_property
+    def load(self) -> Load | None:
+        return None if self.alpha is None else Load.of(self.alpha, self.constraint, _FITTED_SHARE * self.settings.tol)
 
+    def solve(self) -> Hardening | Results[Hardening]:
+        if self.alpha is None and not self.constraint.prior.is_discrete:
+            raise InputError(
+                "on the sphere a soft constraint has no capacity: give alpha, for the free energy", "alpha"
+            )
+        goal = self.settings.goal() if self.load else self.settings.relative_goal
+        if self.beta is not None:
+            return self._row(self.beta, goal)
+        tighter = goal.tightened(_FITTED_SHARE)
+        ladder = [self._row(beta, tighter if beta in _LADDER[-_FITTED:] else goal) for beta in _LADDER]
+        exact = self._row(math.inf, tighter)
+        rows = [*ladder, self._extrapolated(dict(zip(_LADDER, ladder, strict=True)), exact, tighter), exact]
+        return Results(replace(row, part=index + 1, parts=len(rows)) for index, row in enumerate(rows))
 
-def _row(case: Case, beta: float, goal: Goal) -> Hardening:
-    fields: dict[str, Any]
-    solution: Solution | None
-    if case.alpha is None:
-        solution = climb(ratio_problem("ising", case.closed, beta), goal)
-        proved = (
-            capacity_guarantee("ising", case.closed, solution)
-            if math.isinf(beta)
-            else guarantee(True, solution.optimal)
+    def _labelled(self, beta: float, **fields: Any) -> Hardening:
+        return Hardening(
+            inputs=Frozen({**(self.load.fields.get("inputs", {}) if self.load else {}), "beta": beta}), **fields
         )
-        fields = {"ratio": solution.value, "guarantee": proved}
-    elif math.isfinite(beta):
-        solution = climb(Problem(case.spins, single(SetPotential(case.closed, beta=beta)), case.alpha), goal)
-        fields = {"free_energy": solution.value, "guarantee": guarantee(True, solution.optimal)}
-    else:
-        solution, fields = hard_limit(case, goal)
-        fields["free_energy"] = solution.value if solution else -math.inf
-    bound = solution.best.value if solution else math.nan
-    row = build(Hardening, case, solution, kind="exact" if math.isinf(beta) else "finite", upper_bound=bound, **fields)
-    return replace(row, inputs=Frozen({**row.inputs, "beta": beta}))
+
+    def _row(self, beta: float, goal: Goal) -> Hardening:
+        constraint, load, kind = self.constraint, self.load, "exact" if math.isinf(beta) else "finite"
+        fields: dict[str, Any]
+        if load is None:
+            solution = climb(Objective(constraint.ratio(beta)), goal)
+            proved = constraint.guarantee(solution.optimal) if math.isinf(beta) else guarantee(True, solution.optimal)
+            fields = {"ratio": solution.value, "guarantee": proved}
+        elif math.isfinite(beta):
+            solution = load.including_error(
+                climb(Objective(constraint.free_energy(load.alpha, beta)), load.tightened(goal))
+            )
+            fields = {"free_energy": solution.value, "guarantee": guarantee(True, solution.optimal)}
+        else:
+            found, fields = hard_limit(constraint, load, goal)
+            if found is None:
+                return self._labelled(beta, kind=kind, free_energy=-math.inf, **fields)
+            solution, fields["free_energy"] = found, found.value
+        return self._labelled(beta, kind=kind, upper_bound=solution.bound, **self.settings.fields(solution, **fields))
+
+    def _extrapolated(self, rows: dict[float, Hardening], exact: Hardening, goal: Goal) -> Hardening:
+        """Near a capacity, or for a narrow set, the approach in 1/β begins late. So the ladder goes on until it has."""
+        if exact.value == -math.inf:  # then no power of 1/β describes it
+            return self._labelled(
+                math.inf,
+                kind="extrapolated",
+                free_energy=-math.inf,
+                error=0.0,
+                phase=exact.phase,
+                guarantee="prediction",
+            )
+        fits = [_fit(rows, exact)]
+        for beta in _FURTHER:
+            if fits[-1][0] <= allowed_error(exact, self.settings.tol):
+                break
+            try:
+                rows = rows | {beta: self._row(beta, goal)}
+            except ComputationError:  # the best fit so far stands, with its own error
+                break
+            fits.append(_fit(rows, exact))
+        error, value = min(fits)
+        return self._labelled(
+            math.inf, kind="extrapolated", guarantee="prediction", error=error, **{exact.headline: value}
+        )
 
 
-def _extrapolated(case: Case, rows: list[Hardening], headline: str) -> Hardening:
-    """A polynomial in 1/β through the last rows. Its error is its distance from the one through a row fewer."""
-    inverse, values, errors = np.array([(1 / row.beta, row.value, row.error) for row in rows]).T
-    weights = [
+def _fit(rows: dict[float, Hardening], exact: Hardening) -> tuple[float, float]:
+    """The error and the value at 1/β = 0 of a polynomial through the last rows.
+
+    The error is its distance from the one through a row fewer or, if that is more, from the exact limit.
+    """
+    inverse, values, errors = np.array([(1 / beta, row.value, row.error) for beta, row in rows.items()])[-_FITTED:].T
+    weights, fewer = (
         np.linalg.solve(np.vander(points / points[-1], increasing=True).T, np.eye(len(points))[0])
         for points in (inverse, inverse[1:])
-    ]
-    value = float(weights[0] @ values)
-    fields: dict[str, Any] = {
-        headline: value,
-        "error": abs(value - weights[1] @ values[1:]) + np.abs(weights[0]) @ errors,
-    }
-    if values[-1] < 2 * values[-2] < 0:  # the penalty is paid in proportion to β
-        fields = {headline: -math.inf, "error": 0.0, "phase": "unsatisfiable"}
-    row = build(Hardening, case, None, kind="extrapolated", guarantee="prediction", **fields)
-    return replace(row, inputs=Frozen({**row.inputs, "beta": math.inf}))
+    )
+    value = float(weights @ values)
+    own = abs(value - fewer @ values[1:]) + np.abs(weights) @ errors
+    return max(float(own), abs(value - exact.value) + exact.error), value

@@ -1,74 +1,55 @@
 """The two terms of the functional on a path that the user gives."""
 
 import math
-from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 
-import numpy as np
-
-from capcalc.case import Case
-from capcalc.constraints.named import SetLike
-from capcalc.errors import InputError
-from capcalc.parisi.path import Path
-from capcalc.parisi.problem import Problem, single
-from capcalc.parisi.spins import ising_cost_of
-from capcalc.potentials.penalties import SetPotential, log_probability
+from capcalc.basics.errors import InputError
+from capcalc.basics.overlap_path import OverlapPath
+from capcalc.commands.of_sets import Phi
+from capcalc.constraints.closed_set import ClosedSet
+from capcalc.parisi.functional.path import ThermalPath
+from capcalc.parisi.objective import Objective
+from capcalc.parisi.priors import prior_named
+from capcalc.parisi.temperature import FINITE
+from capcalc.potentials.penalties import log_probability
 from capcalc.quadrature.resolution import FINE, FINEST
-from capcalc.quantities.report import build, command, path_fields
-from capcalc.quantities.show import shown_table
-from capcalc.results import Phi
+from capcalc.quantities.constraint import Constraint
+from capcalc.quantities.question import Settings
+
+_HIGHEST_OVERLAP = 1 - 1e-14
+_ROUNDING = 1e-13
 
 
-@command
-def phi(
-    set: SetLike = "halfspace",
-    *,
-    q: Sequence[float] | float,
-    gamma: Sequence[float] | float,
-    margin: float | None = None,
-    kappa: float | None = None,
-    K: float | None = None,
-    delta: float | None = None,
-    beta: float = math.inf,
-    spins: str | None = None,
-    show: str | None = None,
-) -> Phi:
-    """Φ for u = −β dist(h, set) on a step path, exactly at β = ∞. With `spins`, the spin cost A too."""
-    case = Case("phi", locals())
-    path = path_from(case.q, case.gamma)
-    # Φ alone is wanted, so the spin type and α only set the scale of the errors.
-    alpha = 1 / min(-log_probability(case.closed), 1) / min(case.beta, 1)
-    problem = Problem("spherical", single(SetPotential(case.closed, beta=case.beta)), alpha)
-    coarse, fine = (problem.evaluate(path, resolution) for resolution in (FINE, FINEST))
-    value = fine.channel.value
-    cost = (
-        math.nan
-        if case.spins is None
-        else fine.cost.value
-        if case.spins == "spherical"
-        else ising_cost_of(path, FINEST).value
-    )
-    return build(
-        Phi,
-        case,
-        phi=value,
-        cost=cost,
-        error=abs(value - coarse.channel.value) + 1e-13 * abs(value),
-        guarantee="theorem",
-        shown=shown_table(case.show, fine) if case.show else None,
-        **path_fields(fine),
-    )
-
-
-def path_from(q: Sequence[float], gamma: Sequence[float]) -> Path:
-    """A finite-temperature path. Equal overlaps are merged, and levels of no weight dropped."""
+def thermal_path(q: tuple[float, ...], gamma: tuple[float, ...]) -> OverlapPath:
     if len(q) != len(gamma):
         raise InputError(f"q has {len(q)} values and gamma has {len(gamma)}: give one gamma for each q", "gamma")
-    lengths, weights = np.diff([0, *q, 1]), np.diff([0, *gamma])
-    if (lengths < 0).any() or lengths[-1] < 1e-14:
+    if any(after < before for before, after in pairwise((0, *q, _HIGHEST_OVERLAP))):
         raise InputError("q must not decrease, and must lie in [0, 1)", "q")
-    if (weights < 0).any() or gamma[-1] != 1:
+    if any(after < before for before, after in pairwise((0, *gamma))) or gamma[-1] != 1:
         raise InputError("gamma must not decrease or be negative, and must end at 1", "gamma")
-    for level in range(len(q) - 1):
-        if lengths[level + 1] == 0:
-            weights[level : level + 2] = 0, weights[level] + weights[level + 1]
-    return Path(lengths, weights).with_weights(weights)
+    return OverlapPath(q, gamma)
+
+
+@dataclass(frozen=True)
+class PhiQuestion:
+    closed: ClosedSet
+    path: OverlapPath
+    beta: float
+    spins: str | None
+    show: str | None
+
+    def solve(self) -> Phi:
+        path = ThermalPath.of(self.path)
+        # Φ alone is wanted: the sphere's unknowns are the overlaps themselves, and α only sets the scale of the errors.
+        alpha = 1 / min(-log_probability(self.closed), 1) / min(self.beta, 1)
+        objective = Objective(Constraint.of("spherical", self.closed).free_energy(alpha, self.beta))
+        coarse, fine = (objective.evaluate(path, resolution) for resolution in (FINE, FINEST))
+        value = fine.channel.value
+        return Phi(
+            phi=value,
+            cost=prior_named(self.spins).cost_at(FINITE).at(path, FINEST).value if self.spins else math.nan,
+            error=abs(value - coarse.channel.value) + _ROUNDING * abs(value),
+            guarantee="theorem",
+            **Settings(path.steps, 0, self.show).path_fields(fine),
+        )

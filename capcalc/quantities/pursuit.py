@@ -1,40 +1,34 @@
-"""Projection pursuit: the best mean score of one projection of Gaussian data, with or without labels."""
+"""Projection pursuit with no labels: the best mean score of one projection of Gaussian data."""
 
-from capcalc.case import Case
-from capcalc.potentials.expression import Expression, Formula
-from capcalc.potentials.formulas import combination
-from capcalc.quantities.capacity import with_load
-from capcalc.quantities.ground_state import highest_total, is_bounded_and_continuous
-from capcalc.quantities.report import build, command, goal_of
-from capcalc.quantities.supervised import Supervised
-from capcalc.results import Pursuit
+from dataclasses import dataclass
+
+from capcalc.channels.base import Channel, GivenChannel
+from capcalc.commands.of_potentials import Pursuit
+from capcalc.parisi.model import Model, Sum
+from capcalc.parisi.objective import Objective
+from capcalc.parisi.priors import prior_named
+from capcalc.parisi.search.satisfiability import climb_cold
+from capcalc.parisi.temperature import ZERO
+from capcalc.quantities.ground_state import cold_fields
+from capcalc.quantities.question import Settings, guarantee
 
 
-@command
-def pursuit(
-    score: Formula,
-    *,
-    alpha: float,
-    teacher: Formula | None = None,
-    rsb: int | str = "full",
-    tol: float = 1e-6,
-    show: str | None = None,
-) -> Pursuit:
-    """lim max over unit w of (1/n) Σ score(w·X_i), with α = n/d.
+def pursuit_model(score: Channel, alpha: float) -> Model:
+    """Its minimum is α times the best mean score."""
+    return Model(prior_named("spherical"), score, ZERO, Sum(load=alpha))
 
-    A `teacher` gives each sample a label y, from g (or g1 and g2) and a standard normal noise. Then `r` is the best
-    overlap of w with the teacher: in two dimensions its length, with the components in `r1` and `r2`.
-    """
-    case = with_load(Case("pursuit", locals()))
-    goal = goal_of(case, 1 / case.alpha)
-    if case.teacher is None:
-        reward = combination([(1.0, Expression(case.score, "score", ["x"]))], cold=True)
-        found, proved = highest_total("spherical", reward, case.alpha, goal), is_bounded_and_continuous(reward)
-        overlaps = dict[str, object]()
-    else:
-        search = Supervised(case, goal)
-        (found, overlaps), proved = search.highest_total(), search.is_proved()
-    fields = found.fields(proved, "upper-bound") | overlaps
-    return build(
-        Pursuit, case, found.solution, maximum=found.value / case.alpha, error=found.error / case.alpha, **fields
-    )
+
+@dataclass(frozen=True)
+class PursuitQuestion:
+    score: GivenChannel
+    alpha: float
+    settings: Settings
+
+    def solve(self) -> Pursuit:
+        found = climb_cold(Objective(pursuit_model(self.score, self.alpha)), self.settings.goal(1 / self.alpha))
+        is_proved = self.score.is_bounded_and_continuous() or self.score.is_half_space_quadratic()
+        return Pursuit(
+            maximum=found.value / self.alpha,
+            guarantee=guarantee(is_proved, found.optimal),
+            **cold_fields(found, self.settings, error=found.error / self.alpha),
+        )

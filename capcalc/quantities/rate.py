@@ -1,86 +1,116 @@
-"""Quenched large deviations of the means of observables, and free energies with a nonlinear weight on them."""
+"""Quenched large deviations of the means of observables."""
 
 import math
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from capcalc.arrays import Array
-from capcalc.case import Case
-from capcalc.errors import ComputationError, InputError
-from capcalc.parisi.ladder import Goal
-from capcalc.parisi.outer import Point
-from capcalc.potentials.expression import Formula
-from capcalc.quantities.capacity import with_load
-from capcalc.quantities.ground_state import highest_total
-from capcalc.quantities.report import build, command, goal_of, guarantee
-from capcalc.quantities.tilts import Tilts
-from capcalc.quantities.weighted import WeightedSearch
-from capcalc.results import Rate
+from capcalc.basics.errors import ComputationError, InputError
+from capcalc.commands.of_potentials import Rate
+from capcalc.constraints.closed_set import ClosedSet
+from capcalc.numerics.arrays import EPSILON, TINY, Array
+from capcalc.parisi.outer.maximiser import Point
+from capcalc.parisi.search.goal import Goal
+from capcalc.parisi.search.satisfiability import climb_cold
+from capcalc.parisi.temperature import ZERO
+from capcalc.potentials.summit import plateau, summit
+from capcalc.potentials.tabulated import potential_of
+from capcalc.potentials.tabulation import Function
+from capcalc.quantities.constraint import Constraint, Load
+from capcalc.quantities.entropy import hard_limit
+from capcalc.quantities.question import Settings, guarantee
+from capcalc.quantities.tilts import STRONGEST, Tilts
 
-_STRONGEST = 3e4  # the largest tilt, in units of 1 / the observable's standard deviation
-_SUSPECT = 25.0  # beyond this tilt, the ground state is asked whether the target is in reach at all
+_SUSPECT, _SUSPECT_AGAIN = 25.0, 8  # beyond this tilt, the ground state is asked whether the target is in reach at all
+_REACH_GOAL = Goal(tolerance=1e-6, floor=1e-9, name_phase=False)
+_LONGEST_GUESS, _LEAST_RADIUS = 3, 1e-3
+_OFF_CONSTANT, _AT_EDGE = 1e-9, 1e-13
 
 
-@command
-def rate(
-    spins: str,
-    observable: Formula | Sequence[Formula],
-    *,
-    alpha: float,
-    at: float | Sequence[float] | None = None,
-    weight: Formula | None = None,
-    rsb: int | str = "full",
-    tol: float = 1e-6,
-    show: str | None = None,
-) -> Rate:
-    """The rate I, per pattern, at which (1/M) Σ observable(h_k) equals `at`. It is ∞ where that is out of reach.
+@dataclass(frozen=True)
+class RateQuestion:
+    tilts: Tilts
+    at: tuple[float, ...]
+    settings: Settings
 
-    With `weight` in place of `at`, `free_energy` is α sup over y of { weight(y) − I(y) }, reached at `y`.
-    `tilt` holds the multipliers λ for which the potential λ·observable makes y typical.
-    """
-    case = with_load(Case("rate", locals()))
-    if (case.at is None) == (case.weight is None):
-        raise InputError("rate needs either at, for the rate, or weight, for the nonlinear free energy", "at")
-    if case.at is not None and len(case.at) != len(case.observable):
-        raise InputError(
-            f"there are {len(case.observable)} observables and {len(case.at)} values: give one at for each", "at"
+    def solve(self) -> Rate:
+        tilts, target = self.tilts, np.array(self.at)
+        if len(target) != len(tilts.trees):
+            raise InputError(
+                f"there are {len(tilts.trees)} observables and {len(target)} values: give one at for each", "at"
+            )
+        if (np.abs((target - tilts.typical) @ tilts.constant) > _OFF_CONSTANT).any():
+            return self._out_of_reach()
+        if at_edge := self._at_edge():
+            return at_edge
+        mean = (target - tilts.typical) @ tilts.basis
+        maximiser, reach = tilts.maximiser(mean, self.settings.goal()), _Reach(tilts, mean, self.settings)
+        first = mean * min(
+            1, _LONGEST_GUESS / (float(np.linalg.norm(mean)) + TINY)
+        )  # the answer, if the mean were Gaussian
+        if tilts.size:
+            best = maximiser.ascend(
+                maximiser.rough(first), max(float(np.linalg.norm(first)) / 2, _LEAST_RADIUS), reach.ends_at
+            )
+        else:
+            best = maximiser.at(first, maximiser.goal)
+        if reach.ends_at(best):
+            if reach.is_exceeded:
+                return self._out_of_reach()
+            raise ComputationError(
+                "this value lies at the very edge of the observable's reach, where the tilt diverges"
+            )
+        # A large constant in an observable costs its target some digits.
+        error = best.error + EPSILON * float(np.abs(target) @ np.abs(tilts.basis @ best.parameters))
+        return Rate(
+            rate=max(best.value, 0.0),
+            guarantee=guarantee(tilts.is_proved(), best.solution.optimal, "lower-bound"),
+            **self.settings.fields(best.solution, error=error, **tilts.fields(best.parameters, target)),
         )
-    tilts = Tilts(case)
-    return _rate_at(tilts, np.array(case.at)) if case.weight is None else WeightedSearch(tilts).result()
 
+    def _out_of_reach(self) -> Rate:
+        return Rate(rate=math.inf, error=0.0, phase="unsatisfiable", guarantee=guarantee(self.tilts.is_proved(), True))
 
-def _rate_at(tilts: Tilts, target: Array) -> Rate:
-    case, reach = tilts.case, _Reach(tilts, target)
-    if not reach.is_exceeded:
-        landscape = tilts.landscape(target, goal_of(case))
-        first = (target - tilts.typical) @ tilts.basis  # the answer, if the mean were Gaussian
-        first *= min(1, 3 / (float(np.linalg.norm(first)) + 1e-300))
-        best = landscape.ascend(landscape.rough(first), max(float(np.linalg.norm(first)) / 2, 1e-3), reach.ends_at)
-    if reach.is_exceeded:
-        proved = guarantee(tilts.proved, True)
-        return build(Rate, case, rate=math.inf, error=0.0, phase="unsatisfiable", guarantee=proved)
-    if np.linalg.norm(best.parameters) > _STRONGEST:
-        raise ComputationError("this value lies at the very edge of the observable's reach, where the rate diverges")
-    return tilts.result(best, "lower-bound", rate=max(best.value, 0.0), error=best.error, y=tuple(target.tolist()))
+    def _at_edge(self) -> Rate | None:
+        """The mean is an observable's own extreme only if every projection takes that value: a hard constraint."""
+        tilts = self.tilts
+        for tree, typical, target in zip(tilts.trees, tilts.typical, self.at, strict=True):
+            side = math.copysign(1, target - typical)
+            potential = potential_of(Function(side * (tree - target), "observable"), False)
+            if not tilts.size or (top := summit(potential, _AT_EDGE)) is None or top.height > 0:
+                continue
+            if top.height < 0 or not (intervals := plateau(potential, 0)):
+                return self._out_of_reach()
+            if len(self.at) == 1:
+                return self._on_plateau(ClosedSet.union(intervals), side)
+        return None
+
+    def _on_plateau(self, closed: ClosedSet, side: float) -> Rate:
+        tilts, alpha = self.tilts, self.tilts.alpha
+        solution, fields = hard_limit(Constraint(tilts.prior, closed), Load(alpha), self.settings.goal(1 / alpha))
+        if solution is None or fields.get("phase") == "unsatisfiable":
+            return self._out_of_reach()
+        is_proved = tilts.is_proved() and fields["guarantee"] != "prediction"
+        return Rate(
+            rate=-solution.value / alpha,
+            guarantee=guarantee(is_proved, solution.optimal, "lower-bound"),
+            **self.settings.fields(solution, error=solution.error / alpha, y=self.at, tilt=(side * math.inf,)),
+        )
 
 
 class _Reach:
     """Watches a search for signs that no configuration has the target mean."""
 
-    def __init__(self, tilts: Tilts, target: Array) -> None:
-        self._tilts, self._target, self._suspect = tilts, target, _SUSPECT
-        self.is_exceeded = bool((np.abs((target - tilts.typical) @ tilts.constant) > 1e-9).any())
+    def __init__(self, tilts: Tilts, mean: Array, settings: Settings) -> None:
+        self._tilts, self._mean, self._settings, self._suspect = tilts, mean, settings, _SUSPECT
+        self.is_exceeded = False
 
     def ends_at(self, point: Point) -> bool:
-        tilts, case, strength = self._tilts, self._tilts.case, float(np.linalg.norm(point.parameters))
-        if case.spins == "ising" and case.most_steps != 0:  # no configuration is rarer than 2^−N
-            self.is_exceeded |= point.value - point.error > math.log(2) / case.alpha * (1 + case.tol)
+        tilts, settings, strength = self._tilts, self._settings, float(np.linalg.norm(point.parameters))
+        if tilts.prior.is_discrete and settings.most_steps != 0:  # no configuration is rarer than one state
+            self.is_exceeded |= point.value - point.error > tilts.prior.log_states / tilts.alpha * (1 + settings.tol)
         if strength > self._suspect and not self.is_exceeded:
-            self._suspect, direction = 8 * strength, point.parameters / strength
-            goal = Goal(case.most_steps, 1e-6, 1e-9, name_phase=False)
-            highest = highest_total(case.spins, tilts.potential(direction), case.alpha, goal)
-            self.is_exceeded = (
-                case.alpha * float(self._target @ tilts.basis @ direction) > highest.value + highest.error
-            )
-        return self.is_exceeded or strength > _STRONGEST
+            self._suspect, direction = _SUSPECT_AGAIN * strength, point.parameters / strength
+            highest = climb_cold(tilts.objective(direction, ZERO), _REACH_GOAL._replace(rsb=settings.most_steps))
+            self.is_exceeded = tilts.alpha * float(self._mean @ direction) > highest.value + highest.error
+        return self.is_exceeded or strength > STRONGEST

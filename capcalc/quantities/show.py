@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
-from capcalc.arrays import Array
-from capcalc.errors import InputError
-from capcalc.parisi.problem import Iterate
+from capcalc.basics.errors import InputError
+from capcalc.commands.results import Shown
+from capcalc.numerics.arrays import Array
+from capcalc.parisi.objective import Iterate
 from capcalc.parisi.projections import projection_law
-from capcalc.results import Shown
+
+_MOST_MARKS = 200
 
 
 def shown_table(show: str, at: Iterate) -> Shown:
@@ -17,20 +19,20 @@ def shown_table(show: str, at: Iterate) -> Shown:
 
 
 def _path(at: Iterate) -> dict[str, Array]:
-    path = at.path
-    overlaps, heights = np.minimum(at.problem.start_time + path.times, 1), path.weights.cumsum()
-    if path.cold:  # at zero temperature all but a vanishing share of the weight lies at overlap 1
-        return {
-            "q": np.append(overlaps, 1),
-            "mu": np.append(heights, math.inf),
-            "weight": np.append(path.weights, math.inf),
-        }
-    return {"q": overlaps, "gamma": np.append(heights[:-1], 1), "weight": path.weights}
+    path, ends = at.path, at.path.end_levels
+    # At zero temperature all but a vanishing share of the weight lies at overlap 1.
+    weights = np.append(path.weights, [math.inf] * ends)
+    heights = np.append(weights.cumsum()[:-1], math.inf if ends else 1)
+    return {
+        "q": np.append(at.public_path.q, [1] * ends),
+        at.objective.model.temperature.height: heights,
+        "weight": weights,
+    }
 
 
 def _fields(at: Iterate) -> dict[str, Array]:
-    if len(at.problem.marks) > 40:
-        raise InputError("the law of the projections is shown for at most 40 values of a mark", "show")
+    if len(at.objective.marks) > _MOST_MARKS:
+        raise InputError(f"the law of the projections is shown for at most {_MOST_MARKS} values of a mark", "show")
     law = projection_law(at)
     columns = {"h": law.h, "density": law.density, "cdf": law.cdf}
     if law.force is None:

@@ -1,124 +1,136 @@
 """The inverse question: for which parameter of a named set is the capacity a given load?"""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
-from scipy.optimize import brentq, minimize_scalar
 
-from capcalc.case import Case
+from capcalc.commands.declaration import ABSOLUTE_SHARE
+from capcalc.commands.of_sets import Threshold
+from capcalc.commands.results import Results
 from capcalc.constraints.named import FAMILIES
-from capcalc.parisi.ladder import Goal, Solution, climb
-from capcalc.quantities.capacity import capacity_guarantee, ratio_problem, with_load
-from capcalc.quantities.report import build, command
-from capcalc.results import Results, Threshold
+from capcalc.parisi.objective import Objective
+from capcalc.parisi.outer.roots import root_between
+from capcalc.parisi.search.goal import Goal, Solution
+from capcalc.parisi.search.ladder import climb
+from capcalc.quantities.constraint import Constraint
+from capcalc.quantities.question import Settings
 
 _ROUGH = 1e-3
-_NESTED = ("halfspace", "ufunc", "slab")  # each set holds or is held by the next, so the capacity is monotone
+_SURE = (_ROUGH, 1e-6, 1e-9)  # tolerances at which a sign is tried
+_CAPACITY_TOLERANCES = (2e-10, 1e-4)
+_GRID = (0.25, 12)  # where a capacity that is not monotone may first turn, and the points from there on
+_AT_TURN, _LOCATED = 1e-7, 1e-5
+_DIFFERENCE, _LEAST_SIZE = 1e-4, 0.01
+_MOST_NEWTON_STEPS = 12
+_LAST_STEP_DOUBT = 0.05
 
 
-@command
-def threshold(
-    spins: str, set: str = "halfspace", *, alpha: float, rsb: int | str = "full", tol: float = 1e-6
-) -> Results[Threshold]:
-    """Every margin, K or δ in the supported range at which the capacity is `alpha`, or one row of status no-root."""
-    search = _Search(with_load(Case("threshold", locals())))
-    rows = [search.root(*bracket) for bracket in search.brackets()] or [search.no_root()]
-    return Results(replace(row, part=index + 1, parts=len(rows)) for index, row in enumerate(rows))
+@dataclass(frozen=True)
+class ThresholdQuestion:
+    spins: str
+    set: str
+    alpha: float
+    settings: Settings
+
+    def solve(self) -> Results[Threshold]:
+        search = _Search(self)
+        rows = [search.root(*bracket) for bracket in search.brackets()] or [search.no_root()]
+        return Results(replace(row, part=index + 1, parts=len(rows)) for index, row in enumerate(rows))
 
 
 class _Search:
-    def __init__(self, case: Case) -> None:
-        self.case, self.family = case, FAMILIES[case.set]
+    def __init__(self, question: ThresholdQuestion) -> None:
+        self.question, self.family, self.alpha = question, FAMILIES[question.set], question.alpha
         self.solve = cache(self._solve)
-        self.seen: list[float] = []
+
+    def constraint(self, parameter: float) -> Constraint:
+        return Constraint.of(self.question.spins, self.family.build(float(parameter)))
 
     def _solve(self, parameter: float, tolerance: float, name_phase: bool = False) -> Solution:
-        problem = ratio_problem(self.case.spins, self.family.build(parameter))
-        solution = climb(problem, Goal(self.case.most_steps, tolerance, name_phase=name_phase))
-        self.seen.append(solution.value)
-        return solution
+        goal = Goal(self.question.settings.most_steps, tolerance, name_phase=name_phase)
+        return climb(Objective(self.constraint(parameter).ratio()), goal)
 
     def excess(self, parameter: float, tolerance: float = _ROUGH) -> float:
         """log(capacity / alpha)."""
-        return math.log(self.solve(float(parameter), tolerance).value / self.case.alpha)
+        return math.log(self.solve(parameter, tolerance).value / self.alpha)
 
     def sure_excess(self, parameter: float) -> float:
         """The excess with the right sign, or 0 if its error leaves the sign open."""
-        for tolerance in (_ROUGH, 1e-6, 1e-9):
-            solution = self.solve(float(parameter), tolerance)
-            if abs(solution.value - self.case.alpha) > 2 * solution.error:
+        for tolerance in _SURE:
+            solution = self.solve(parameter, tolerance)
+            if abs(solution.value - self.alpha) > 2 * solution.error:
                 return self.excess(parameter, tolerance)
-        return 0.0
+        return 0
+
+    def slope(self, parameter: float, tolerance: float, name_phase: bool = False) -> float:
+        """Of the excess. The path is optimal, so it can be held fixed."""
+        step, best = (
+            _DIFFERENCE * min(max(abs(parameter), _LEAST_SIZE), 1),
+            self.solve(parameter, tolerance, name_phase).best,
+        )
+        below, above = (Objective(self.constraint(parameter + side * step).ratio()).value_at(best) for side in (-1, 1))
+        return math.log(above / below) / (2 * step)
+
+    def turns(self, points: list[float]) -> list[float]:
+        """Two roots can hide between grid points, on either side of a peak or a trough."""
+        found, values = [], [self.excess(point) for point in points]
+        for index in range(1, len(points) - 1):
+            before, at, after = values[index - 1 : index + 2]
+            side = math.copysign(1, at)
+            if side * at < min(side * before, side * after) and abs(at) < abs(before - at) + abs(after - at):
+                found += [
+                    root_between(lambda point: self.slope(point, _AT_TURN), low, high, _LOCATED)
+                    for low, high in pairwise(points[index - 1 : index + 2])
+                    if self.slope(low, _AT_TURN) * self.slope(high, _AT_TURN) < 0
+                ]
+        return found
 
     def brackets(self) -> list[tuple[float, float]]:
         """Intervals that hold one root each. A root at a point of the grid has an interval of no length."""
-        lowest, highest = self.family.lowest, self.family.highest
-        points = [lowest, 1.0, highest]
-        if self.case.set not in _NESTED:
-            points = [lowest, *np.geomspace(0.25, highest, 12)[:-1].tolist(), highest]
-            # Two roots can hide between grid points, on either side of a peak or a trough.
-            values = [self.excess(point) for point in points]
-            for index in range(1, len(values) - 1):
-                before, at, after = values[index - 1 : index + 2]
-                side = math.copysign(1, at)
-                if side * at < min(side * before, side * after) and abs(at) < abs(before - at) + abs(after - at):
-                    span = points[index - 1], points[index + 1]
-                    turn = minimize_scalar(
-                        lambda p, side=side: side * self.excess(p, 1e-7), bounds=span, options={"xatol": 1e-5}
-                    )
-                    points.append(float(turn.x))
-            points.sort()
+        lowest, highest, *_ = self.family.range
+        points = [lowest, 1, highest]
+        if not self.family.is_nested:
+            points = [lowest, *np.geomspace(_GRID[0], highest, _GRID[1])[:-1].tolist(), highest]
+            points = sorted(points + self.turns(points))
         signs = [self.sure_excess(point) for point in points]
         found = [
-            (points[index], points[index + 1])
-            for index in range(len(points) - 1)
-            if signs[index] * signs[index + 1] < 0
+            ends for ends, (before, after) in zip(pairwise(points), pairwise(signs), strict=True) if before * after < 0
         ]
         touching = [index for index, sign in enumerate(signs) if sign == 0 and (index == 0 or signs[index - 1] != 0)]
         return sorted(found + [(points[index], points[index]) for index in touching])
 
-    def slope(self, parameter: float, solution: Solution) -> float:
-        """Of the excess. The path is optimal, so it can be held fixed."""
-        step, best = 1e-4 * min(max(abs(parameter), 0.01), 1), solution.best
-        problems = (ratio_problem(self.case.spins, self.family.build(parameter + side * step)) for side in (-1, 1))
-        below, above = (problem.evaluate(best.point, best.resolution).value for problem in problems)
-        return math.log(above / below) / (2 * step)
-
     def root(self, low: float, high: float) -> Threshold:
-        case = self.case
-
         def rough(parameter: float) -> float:
             return self.sure_excess(parameter) if parameter in (low, high) else self.excess(parameter)
 
-        parameter = low if low == high else float(brentq(rough, low, high, xtol=1e-6, rtol=1e-5))
-        solution = self.solve(parameter, _ROUGH)
-        for _ in range(12):  # Newton's method, with the capacity only as exact as the root needs it
-            slope, allowed = self.slope(parameter, solution), case.tol * max(abs(parameter), 1e-3)
-            tolerance = min(max(0.5 * allowed * abs(slope), 2e-10), 1e-4)
+        settings = self.question.settings
+        parameter = low if low == high else root_between(rough, low, high, _LOCATED * min(abs(low), 1))
+        slope = self.slope(parameter, _ROUGH)
+        for _ in range(_MOST_NEWTON_STEPS):  # with the capacity only as exact as the root needs it
+            allowed = settings.tol * max(abs(parameter), ABSOLUTE_SHARE)
+            tolerance = float(np.clip(allowed * abs(slope) / 2, *_CAPACITY_TOLERANCES))
             solution = self.solve(parameter, tolerance, True)
-            step = -math.log(solution.value / case.alpha) / slope if slope else math.inf
+            step = -math.log(solution.value / self.alpha) / slope if slope else math.inf
             doubt = solution.error / solution.value / abs(slope) if slope else math.inf
             moved = min(max(parameter + step, low), high)
             if abs(step) <= max(allowed, doubt) or moved == parameter:
                 break
-            parameter = moved
-        return build(
-            Threshold,
-            case,
-            solution,
-            parameter=moved,
+            parameter, slope = moved, self.slope(parameter, tolerance, True)
+        # An upper bound on a rising capacity reaches the load too soon.
+        guarantee = self.constraint(moved).guarantee(solution.optimal)
+        error = doubt + _LAST_STEP_DOUBT * abs(step) + abs(parameter + step - moved)
+        return Threshold(
+            parameter=float(moved),
             parameter_name=self.family.parameter,
-            error=min(
-                doubt + 0.05 * abs(step) + abs(parameter + step - moved), self.family.highest - self.family.lowest
-            ),
-            guarantee=capacity_guarantee(case.spins, self.family.build(moved), solution),
+            guarantee="lower-bound" if guarantee == "upper-bound" and slope > 0 else guarantee,
+            **settings.fields(solution, error=min(error, self.family.range.highest - self.family.range.lowest)),
         )
 
     def no_root(self) -> Threshold:
-        family, case = self.family, self.case
-        side = "below" if max(self.seen) < case.alpha else "above"
-        span = f"{family.parameter} from {family.lowest:g} to {family.highest:g}"
-        message = f"the capacity stays {side} {case.alpha:g} for {span}"
-        return build(Threshold, case, parameter_name=family.parameter, status="no-root", message=message)
+        name, (lowest, highest, *_) = self.family.parameter, self.family.range
+        side = "below" if self.sure_excess(highest) < 0 else "above"
+        message = f"the capacity stays {side} {self.alpha:g} for {name} from {lowest:g} to {highest:g}"
+        return Threshold(parameter_name=name, status="no-root", message=message)

@@ -1,175 +1,225 @@
 """The free energy with a nonlinear weight on the means of observables: the supremum of weight(y) − I(y).
 
-Each tilt λ makes one mean y typical, and gives the tangent there of the convex rate I. The rate is dear and smooth,
-while the weight is cheap and may be neither smooth nor concave. So the weight is always searched against a model of
-the rate: globally against the tangents of a survey, and locally against a parabola.
+Each tilt makes one mean typical, and gives the tangent there of the convex rate I. The rate is dear and smooth, while
+the weight is cheap and may be neither smooth nor concave. So the weight is maximised, by branch and bound over every
+mean that could be reached, against the tangents so far. The next tilt aims at that maximum, until it is a tangent's own.
 """
 
-import itertools
-import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from capcalc.arrays import Array
-from capcalc.errors import ComputationError, InputError
-from capcalc.parisi.outer import Point
-from capcalc.potentials.expression import Expression
-from capcalc.quantities.report import goal_of
-from capcalc.quantities.tilts import Tilts
-from capcalc.results import Rate
+from capcalc.basics.errors import ComputationError, InputError
+from capcalc.commands.of_potentials import Rate
+from capcalc.formulas import regularity
+from capcalc.formulas.enclosure import enclose
+from capcalc.formulas.expression import Expression, Formula
+from capcalc.formulas.extremes import highest
+from capcalc.formulas.intervals import Interval, point
+from capcalc.formulas.tree import ZERO, Node, variable
+from capcalc.numerics.arrays import TINY, Array
+from capcalc.parisi.outer.maximiser import Point
+from capcalc.quantities.gibbs_mean import MeanCeiling
+from capcalc.quantities.question import Settings, guarantee
+from capcalc.quantities.tilts import STRONGEST, Tilts
 
-_STRONGEST = 1e6
-_GRIDS = {1: (4.5, 13), 2: (3.0, 5)}  # by the number of tilts: the half-width of the survey in asinh λ, and its points
-_CLOUD = 60_000  # means at which the weight is sampled
-_MOST_EXTRA = 25  # tangents added to the survey
-_MOST_STEPS = 30
+_MOST_TANGENTS = 150
+_BEAM, _SAMPLES = 3000, 100_000  # boxes that are followed; and those on which a Python function is first sampled
+_RANGE_SLACK = 1.001  # the ceiling on a mean comes from samples of its observable
+# In units of 1 + the tilt: the step that measures a curvature, how far its parabola is trusted, and the longest move.
+_DIFFERENCE, _TRUSTED, _LONGEST = 0.02, 0.1, 2.0
+_LEAST_SUSCEPTIBILITY = 1e-9  # it vanishes in a frozen phase
+_SETTLED, _SLACK, _LADDER_SHARE = 0.1, 0.01, 0.5  # of the tolerance
+_TIGHTEST = 1e-9
 
 
 class _Tangent(NamedTuple):
-    """I(m) ≥ λ·m + point.value, with equality at `mean`. Tilts and means are in whitened coordinates."""
+    """I(m) ≥ tilt·m + intercept, with equality at `mean`. Near it, I is a parabola with these axes."""
 
     point: Point
+    intercept: float
     mean: Array
+    axes: Array
+    susceptibilities: Array
+    is_exact: bool
 
-    def rate(self, means: Array) -> Array:
-        return means @ self.point.parameters + self.point.value
+    @property
+    def tilt(self) -> Array:
+        return self.point.parameters
+
+    @property
+    def unit(self) -> float:
+        return 1 + float(np.linalg.norm(self.tilt))
+
+    def model(self, means: Array) -> tuple[Array, Array]:
+        """The parabola, which goes on straight from where it is no longer trusted, and its gradient."""
+        along, trusted = (means - self.mean) @ self.axes, _TRUSTED * self.unit / len(self.mean)
+        slopes = np.clip(along / self.susceptibilities, -trusted, trusted)
+        bend = (slopes * (along - slopes * self.susceptibilities / 2)).sum(axis=-1)
+        return means @ self.tilt + self.intercept + bend, self.tilt + slopes @ self.axes.T
+
+    def aim(self, mean: Array) -> Array:
+        """The change of tilt that would make a mean typical."""
+        return self.axes @ ((mean - self.mean) @ self.axes / self.susceptibilities)
 
 
-class _Peak(NamedTuple):
-    value: float
-    error: float  # apart from the ladder's
-    mean: Array
-    tangent: _Tangent
+@dataclass(frozen=True)
+class WeightedQuestion:
+    tilts: Tilts
+    weight: Formula
+    settings: Settings
+
+    def solve(self) -> Rate:
+        return _Search(self).result()
 
 
-class WeightedSearch:
-    def __init__(self, tilts: Tilts) -> None:
-        self.tilts, self.case = tilts, tilts.case
-        self.names = [f"y{index + 1}" for index in range(len(tilts.expressions))]
-        self.weight = Expression(self.case.weight, "weight", ["y", "y1"] if len(self.names) == 1 else self.names)
-        self.goal = goal_of(self.case, self.case.alpha)
-        self.pressure = tilts.landscape(0 * tilts.typical, self.goal)
-        self.size, self.unwhiten = tilts.basis.shape[1], np.linalg.pinv(tilts.basis)
+class _Search:
+    def __init__(self, question: WeightedQuestion) -> None:
+        self.tilts, self.settings = tilts, settings = question.tilts, question.settings
+        self.goal = settings.goal(tilts.alpha)
+        self.pressure = tilts.maximiser(np.zeros(tilts.size), self.goal)
+        self.unwhiten, self.names = np.linalg.pinv(tilts.basis), [f"m{index}" for index in range(tilts.size)]
+        means = [
+            sum((share * variable(name) for share, name in zip(column, self.names, strict=True)), ZERO) + typical
+            for column, typical in zip(self.unwhiten.T.tolist(), tilts.typical.tolist(), strict=True)
+        ]
+        bound = (
+            dict.fromkeys(("y", "y1"), means[0])
+            if len(means) == 1
+            else {f"y{index}": each for index, each in enumerate(means, 1)}
+        )
+        self.weight: Node = Expression(question.weight, "weight", list(bound), ["y"] * (len(means) == 1)).tree(**bound)
+        self.low, self.high = (
+            np.array(
+                [
+                    side * _RANGE_SLACK * MeanCeiling(tilts.objective(side * axis).marks, tilts.alpha)()
+                    for axis in np.eye(tilts.size)
+                ]
+            )
+            for side in (-1, 1)
+        )
+
+    def weigh(self, means: Array) -> Array:
+        return self.weight(**dict(zip(self.names, np.moveaxis(means, -1, 0), strict=True)))
+
+    def observed(self, mean: Array) -> Array:
+        return self.tilts.typical + mean @ self.unwhiten
+
+    def tangent(self, at: Point, is_exact: bool = False) -> _Tangent:
+        mean = -self.pressure.gradient(at)
+        if not self.weigh(mean) < np.inf:
+            where = ", ".join(f"{each:.4g}" for each in self.observed(mean))
+            raise InputError(f"the weight is undefined at y = {where}, which the mean can reach", "weight")
+        step = _DIFFERENCE * (1 + float(np.linalg.norm(at.parameters)))
+        moved = [
+            -self.pressure.gradient(self.pressure.held(at.parameters + move, at)) for move in step * np.eye(len(mean))
+        ]
+        slopes = (np.reshape(moved, (len(mean), len(mean))) - mean) / step
+        sizes, axes = np.linalg.eigh((slopes + slopes.T) / 2)
+        # Without extrapolation the line lies below the rate, however few the steps.
+        intercept = at.value if is_exact else self.pressure.at_own_path(at).value
+        return _Tangent(at, intercept, mean, axes, np.maximum(sizes, _LEAST_SUSCEPTIBILITY / step**2), is_exact)
+
+    def exact_tangent(self, tilt: Array, value: float) -> _Tangent:
+        # The tolerance is relative to the whole value, not to the rate's part in it.
+        goal = self.goal._replace(
+            floor=_LADDER_SHARE * self.goal.allowed(value), tolerance=min(self.goal.tolerance, _TIGHTEST)
+        )
+        return self.tangent(self.pressure.at(tilt, goal), is_exact=True)
+
+    def _weight_bounds(self, low: Array, high: Array, gradient: Array) -> tuple[Array, Array]:
+        """The most that weight − gradient·(m − middle) can be on each box, and the weight at its middle."""
+        middle, radius = (low + high) / 2, (high - low) / 2
+        drift = (np.abs(gradient) * radius).sum(axis=1)
+        if self.weight.is_opaque:
+            values = np.array(
+                [self.weigh(middle + side * radius * axis) for axis in np.eye(len(self.names)) for side in (-1, 1)]
+                + [self.weigh(middle)]
+            )
+            return 2 * np.fmax.reduce(values) - np.fmin.reduce(values) + drift, values[-1]
+        bounds = enclose(
+            self.weight, {name: Interval(low[:, axis], high[:, axis]) for axis, name in enumerate(self.names)}
+        )[self.weight]
+        slopes = [bounds.slopes.get(name, point(0)) for name in self.names]
+        spread = sum(
+            Interval(each.low - gradient[:, axis], each.high - gradient[:, axis]).largest * radius[:, axis]
+            for axis, each in enumerate(slopes)
+        )
+        upper = np.fmin(bounds.value.high + drift, np.where(bounds.may_jump, np.inf, bounds.centre + spread))
+        return np.where(np.isnan(bounds.centre) & np.logical_not(bounds.may_jump), -np.inf, upper), bounds.centre
+
+    def maximum(self, tangents: list[_Tangent], slack: float) -> tuple[Array, float]:
+        """The best mean against the model of the rate, and by how much it may not be the best."""
+
+        def estimate(low: Array, high: Array) -> tuple[Array, Array]:
+            middle = (low + high) / 2
+            rates, gradients = map(np.array, zip(*(each.model(middle) for each in tangents), strict=True))
+            active = rates.argmax(axis=0), np.arange(len(middle))
+            upper, value = self._weight_bounds(low, high, gradients[active])
+            # Of two mirror images the positive one is reported.
+            return tuple(
+                each - rates[active] + 2 * slack * (place.sum(axis=1) > 0)
+                for each, place in ((upper, high), (value, middle))
+            )  # type: ignore[return-value]
+
+        if not self.names:
+            return np.zeros(0), 0
+        low, high = _grid(self.low, self.high, _SAMPLES if self.weight.is_opaque else 1)
+        found = highest(estimate, low, high, np.zeros(len(low), dtype=np.intp), np.array([slack]), _BEAM)
+        return found.places[0], float(found.ceilings[0] - found.values[0]) + 3 * slack
+
+    def next_tilt(self, tangents: list[_Tangent], active: _Tangent, mean: Array) -> Array:
+        change = active.aim(mean)
+        change *= min(1, _LONGEST * active.unit / float(np.linalg.norm(change)))
+        for other in tangents:  # stop halfway to a tilt that is known to overshoot
+            apart = other.tilt - active.tilt
+            if apart @ (other.mean - mean) > 0 and change @ apart > apart @ apart * (1 - _TRUSTED):
+                change *= (apart @ apart) / (change @ apart) / 2
+        if np.linalg.norm(active.tilt + change) > STRONGEST:
+            raise ComputationError("the weight pulls the mean to the very edge of its reach, where the rate diverges")
+        return active.tilt + change
 
     def result(self) -> Rate:
-        peaks = [self._exact(self._ascend(*start)) for start in self._starts()]
-        # Of two mirror images the positive one is reported.
-        best = max(peaks, key=lambda peak: peak.value + 0.1 * self.goal.allowed(peak.value) * np.sign(peak.mean.sum()))
-        point, alpha = best.tangent.point, self.case.alpha
-        error = best.error + point.error + max(peak.value for peak in peaks) - best.value
-        y = tuple(self._observed(best.mean).tolist())
-        return self.tilts.result(point, "upper-bound", free_energy=alpha * best.value, error=alpha * error, y=y)
+        tangents, value = [self.tangent(self.pressure.rough(np.zeros(self.tilts.size)))], 0.0
+        for _ in range(_MOST_TANGENTS):
+            slack = _SLACK * self.goal.allowed(value)
+            mean, unexplored = self.maximum(tangents, slack)
+            active = max(tangents, key=lambda each: float(each.model(mean)[0])) if self.names else tangents[-1]
+            value = float(self.weigh(mean) - (active.model(mean)[0] if self.names else active.intercept))
+            doubt, allowed = float(active.aim(mean) @ (mean - active.mean)), self.goal.allowed(value)
+            is_settled = doubt < _SETTLED * allowed
+            if is_settled and active.is_exact and slack < 2 * _SLACK * allowed:
+                return self._result(active, mean, value, doubt + unexplored)
+            tilt = active.tilt if is_settled else self.next_tilt(tangents, active, mean)
+            is_near = np.linalg.norm(tilt - active.tilt) < _TRUSTED * active.unit
+            if is_settled or (is_near and active.is_exact):
+                fresh = self.exact_tangent(tilt, value)
+            else:
+                fresh = self.tangent(self.pressure.held(tilt, active.point) if is_near else self.pressure.rough(tilt))
+            # An older parabola that is so near could overrate the rate here, and the new one says all that it did.
+            tangents = [each for each in tangents if np.linalg.norm(each.tilt - tilt) > _TRUSTED * fresh.unit] + [fresh]
+        raise ComputationError("the search for the best mean under this weight does not settle")
 
-    def _observed(self, means: Array) -> Array:
-        return self.tilts.typical + (means - self.tilts.typical @ self.tilts.basis) @ self.unwhiten
+    def _result(self, tangent: _Tangent, mean: Array, value: float, doubt: float) -> Rate:
+        tilts, solution = self.tilts, tangent.point.solution
+        box = {
+            name: Interval(*ends) for name, *ends in zip(self.names, self.low.tolist(), self.high.tolist(), strict=True)
+        }
+        is_proved = tilts.is_proved() and regularity.is_continuous(self.weight, box)
+        error = tilts.alpha * (doubt + tangent.point.error)
+        return Rate(
+            free_energy=tilts.alpha * value,
+            guarantee=guarantee(is_proved, solution.optimal),
+            **self.settings.fields(
+                solution, error=error, **tilts.fields(tangent.tilt + tangent.aim(mean), self.observed(mean))
+            ),
+        )
 
-    def _weigh(self, means: Array) -> Array:
-        y = self._observed(means).T
-        return self.weight({"y": y[0], **dict(zip(self.names, y, strict=True))})
 
-    def _tangent(self, point: Point) -> _Tangent:
-        tangent = _Tangent(point, -self.pressure.gradient(point).reshape(self.size))
-        if not self._weigh(tangent.mean) < math.inf:
-            where = ", ".join(f"{each:.4g}" for each in self._observed(tangent.mean))
-            raise InputError(f"the weight is undefined at y = {where}, which the mean can reach", "weight")
-        return tangent
-
-    def _held(self, near: _Tangent, tilt: Array) -> _Tangent:
-        """The tangent at another tilt, with the number of steps held so that the rate is smooth."""
-        best = near.point.solution.best
-        return self._tangent(self.pressure.at(tilt, (best.point,), rsb=best.path.steps))
-
-    def _cloud(self, survey: list[_Tangent]) -> tuple[Array, Array]:
-        """Random means between neighbours of the survey, and roughly their tilts."""
-        places, random = np.arcsinh([each.point.parameters for each in survey]), np.random.default_rng(0)
-        ranks = np.linalg.norm(places[:, None] - places, axis=2).argsort(axis=1)[:, 1 : 3**self.size + 1]
-        centre = random.integers(len(survey), size=(_CLOUD, 1))
-        corners = np.hstack((centre, ranks[centre, random.integers(ranks.shape[1], size=(_CLOUD, self.size))]))
-        shares = random.dirichlet(np.full(self.size + 1, 0.6), _CLOUD)[:, :, None]
-        means = np.array([each.mean for each in survey])
-        return (shares * means[corners]).sum(axis=1), np.sinh((shares * places[corners]).sum(axis=1))
-
-    def _starts(self) -> list[tuple[_Tangent, Array]]:
-        """For each peak that may be the highest, a tangent near it and a mean on it."""
-        half, count = _GRIDS.get(self.size, (1.5, 3))
-        places = itertools.product(np.linspace(-half, half, count), repeat=self.size)
-        survey = [self._tangent(self.pressure.rough(np.sinh(place))) for place in places]
-        if not self.size:
-            return [(survey[0], survey[0].mean)]
-        # The tangents lie below the rate, so a peak is overrated until one is added near it.
-        for extra in range(_MOST_EXTRA + 1):
-            means, tilts = self._cloud(survey)
-            rates = np.array([each.rate(means) for each in survey])
-            hopes = np.nan_to_num(self._weigh(means), nan=-np.inf) - rates.max(axis=0)
-            best, nearest = hopes.argmax(), survey[rates[:, hopes.argmax()].argmax()]
-            doubt = abs((tilts[best] - nearest.point.parameters) @ (means[best] - nearest.mean))
-            if doubt < 1e-3 * (abs(nearest.rate(means[best])) + 0.1) or extra == _MOST_EXTRA:
-                break
-            survey.append(self._tangent(self.pressure.rough(tilts[best])))
-        margin = 2 * doubt + nearest.point.error + 3e-3 * (abs(nearest.rate(means[best])) + 0.1)
-        starts, left = list[tuple[_Tangent, Array]](), hopes >= hopes[best] - margin
-        while left.any() and len(starts) < 3:
-            best = np.where(left, hopes, -np.inf).argmax()
-            starts.append((survey[rates[:, best].argmax()], means[best]))
-            # Another peak is one with a valley between it and this one.
-            others = left.nonzero()[0]
-            middles = (means[others] + means[best]) / 2
-            between = self._weigh(middles) - np.max([each.rate(middles) for each in survey], axis=0)
-            left[others] = between < hopes[others] - margin
-        return starts
-
-    def _susceptibility(self, tangent: _Tangent) -> Array:
-        """A square root of d mean / d tilt. That vanishes in a frozen phase, so it is given a floor."""
-        tilt = tangent.point.parameters
-        step = 0.02 * (1 + float(np.linalg.norm(tilt)))
-        slopes = np.array([self._held(tangent, tilt + move).mean - tangent.mean for move in step * np.eye(self.size)])
-        sizes, axes = np.linalg.eigh((slopes + slopes.T) / (2 * step))
-        return axes * np.sqrt(np.maximum(sizes, 1e-9 / step**2))
-
-    def _ascend(self, tangent: _Tangent, mean: Array) -> _Peak:
-        """Move the tilt until the best mean under the parabola is the tangent's own."""
-        from scipy.optimize import minimize  # slow to import, and `rate --at` does without it
-
-        if not self.size:
-            return _Peak(float(self._weigh(mean) - tangent.rate(mean)), 0.0, mean, tangent)
-        for _ in range(_MOST_STEPS):
-            root = self._susceptibility(tangent)
-
-            def loss(z: Array, tangent: _Tangent = tangent, root: Array = root) -> float:
-                moved = tangent.mean + root @ z
-                return float(np.nan_to_num(tangent.rate(moved) + z @ z / 2 - self._weigh(moved), nan=np.inf))
-
-            start = min(np.linalg.solve(root, mean - tangent.mean), np.zeros(self.size), key=loss)
-            simplex = start + 1e-3 * np.eye(self.size + 1, self.size, -1)
-            options = {"initial_simplex": simplex, "xatol": 1e-11, "fatol": math.inf, "maxfev": 1500 * self.size}
-            found = minimize(loss, start, method="Nelder-Mead", options=options)
-            mean, tilt = tangent.mean + root @ found.x, tangent.point.parameters
-            peak = _Peak(-float(found.fun), float(found.x @ found.x), mean, tangent)
-            if peak.error < 0.1 * self.goal.allowed(peak.value):
-                break
-            change = np.linalg.solve(root.T, found.x)
-            change *= min(1, (0.5 + 2 * float(np.linalg.norm(tilt))) / float(np.linalg.norm(change)))
-            if np.linalg.norm(tilt + change) > _STRONGEST:
-                raise ComputationError(
-                    "the weight pulls the mean to the very edge of its reach, where the rate diverges"
-                )
-            # Away from where it was chosen, the number of steps may no longer be enough.
-            is_far = np.linalg.norm(change) > 0.2 * (1 + np.linalg.norm(tilt))
-            tangent = (
-                self._tangent(self.pressure.rough(tilt + change)) if is_far else self._held(tangent, tilt + change)
-            )
-        return peak
-
-    def _exact(self, peak: _Peak) -> _Peak:
-        """Climb the whole ladder at a peak's tilt, and follow the peak if that moves it."""
-        for _ in range(3):
-            tilt = peak.tangent.point.parameters
-            # The tolerance is relative to the whole value, not to the rate's part in it.
-            floor = 0.5 * self.goal.allowed(peak.value)
-            point = self.pressure.at(tilt, name_phase=True, floor=floor, tolerance=min(self.goal.tolerance, 1e-9))
-            peak = self._ascend(self._tangent(point), peak.mean)
-            if peak.tangent.point is point:
-                return peak
-        extrapolation = (point.solution.best.value - point.solution.value) / self.case.alpha
-        return peak._replace(error=peak.error + point.error + extrapolation)
+def _grid(low: Array, high: Array, count: int) -> tuple[Array, Array]:
+    """About so many equal boxes that fill a box."""
+    parts = round(count ** (1 / len(low)))
+    corners = np.indices([parts] * len(low)).reshape(len(low), -1).T
+    width = (high - low + TINY) / parts
+    return low + corners * width, low + (corners + 1) * width

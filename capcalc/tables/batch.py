@@ -6,11 +6,11 @@ from dataclasses import fields
 from pathlib import Path
 from typing import IO, Any
 
-from capcalc.commands import COMMANDS, SET, Command
-from capcalc.constraints.named import FAMILIES, family_name, is_literal
-from capcalc.errors import InputError
-from capcalc.options import ALIASES, OPTIONS
-from capcalc.spelling import choice, nearest, plain, quoted
+from capcalc.basics.errors import InputError
+from capcalc.basics.spelling import choice, nearest, plain, quoted
+from capcalc.commands import COMMANDS, OPTIONS, Command
+from capcalc.commands.options import PRIORS, SPINS
+from capcalc.constraints.named import ALIASES
 from capcalc.tables.grid import is_fraction
 from capcalc.tables.ranges import is_sweep, require_few_rows
 from capcalc.tables.records import Header, Record, delimited_records, find_header, is_json, json_records
@@ -22,7 +22,7 @@ _RESULT_FIELDS = {each.name for command in COMMANDS.values() for each in fields(
 _RESERVED = _RESULT_FIELDS | {"version", "alpha_fraction", "show", "h", "density", "cdf", "mu"}
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+(e[+-]?\d+)?c?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
-_MAY_BE_LARGE = ("alpha", "beta", "field", "mass", "N", "samples", "seed")
+_NEAR, _NEAR_SCORE, _LONGEST_NAME = 0.8, 0.4, 20
 _MOST_COLUMNS = 500
 
 
@@ -36,11 +36,29 @@ def _near_miss(column: str, known: list[str]) -> str | None:
     scrambled = (name for name in known if sorted(name.lower()) == sorted(column.lower()))
     # "margin (kappa)" or "K value" is surely meant as the option, and would otherwise be silently ignored.
     annotated = (name for name in known if re.match(rf"{name}(\s*[(\[=*]|[ _]values?$)", column, re.IGNORECASE))
-    return nearest(column, known, cutoff=0.8) or next(scrambled, None) or next(annotated, None)
+    return nearest(column, known, cutoff=_NEAR) or next(scrambled, None) or next(annotated, None)
 
 
 def _score(column: str) -> float:
-    return 1 if _option_named(column) else 0.4 if len(column) < 20 and _near_miss(column, list(_COLUMNS)) else 0
+    return (
+        1
+        if _option_named(column)
+        else _NEAR_SCORE
+        if len(column) < _LONGEST_NAME and _near_miss(column, list(_COLUMNS))
+        else 0
+    )
+
+
+def _require_readable(name: str, value: Any) -> None:
+    """Commands may read an option differently, so a default is refused only if none can read it."""
+    refusals = []
+    for option in (command.options[name] for command in COMMANDS.values() if name in command.options):
+        try:
+            option.read(value, name)
+            return
+        except InputError as error:
+            refusals.append(error)
+    raise refusals[0]
 
 
 class Batch:
@@ -56,8 +74,8 @@ class Batch:
                 choice(value, name, COMMANDS)
             elif isinstance(value, str) and is_sweep(value, OPTIONS[name].sweep):
                 raise InputError(f"batch takes one default for {name}, not a sweep: put the values in the file", name)
-            elif name not in ("spins", "beta"):  # these two differ between commands
-                OPTIONS[name].read(value, name)
+            else:
+                _require_readable(name, value)
         self._header: Header | None = None if is_json(file) else find_header(file, _score)
         self._has_decimal_commas = False
         if self._header:
@@ -106,7 +124,7 @@ class Batch:
             "command",
             "spins",
             *ALIASES,
-            *(name for command in commands.values() for name in command.names if name != "show"),
+            *(name for command in commands.values() for name in command.options if name != "show"),
         ]
         for column in passed:
             if guess := _near_miss(column, known):
@@ -161,42 +179,47 @@ class Batch:
         try:
             command = self._command(cells)
         except InputError as error:
-            return Task(COMMANDS["ising"], {"spins": None, **cells}, {}, record.line, fault or error)
+            return Task(PRIORS[0], {"spins": None, **cells}, {}, record.line, fault or error)
         options = {
             name: cell
             for name, cell in cells.items()
-            if name != "command" and (name != "spins" or name in command.names)
+            if name != "command" and (name != "spins" or name in command.options)
         }
         # R writes NA for an empty cell. Where the row would use the option, it is refused as no value.
         filled = {name: cell for name, cell in options.items() if cell != "NA"}
         options = {
-            name: cell for name, cell in options.items() if name in filled or self._is_used(name, command, filled)
+            name: cell
+            for name, cell in options.items()
+            if name in filled or command.takes_default(name, filled, self._defaults | {name: cell})
         }
-        if unused := next((name for name in options if name not in command.names), None):
+        if unused := next((name for name in options if name not in command.options), None):
             fault = fault or InputError(
                 f"{command.name} does not use {unused}: empty the cell, or name another command", unused
             )
-        defaults = {name: value for name, value in self._defaults.items() if self._is_used(name, command, options)}
-        return Task(command, defaults | options, {}, record.line, fault)
+        defaults = {
+            name: value
+            for name, value in self._defaults.items()
+            if command.takes_default(name, options, self._defaults)
+        }
+        return Task(command.name, defaults | options, {}, record.line, fault)
 
     def _read_cell(self, name: str, cell: Any) -> Any:
         if not isinstance(cell, str):
             return cell
         if re.match(r"'[=+\-@]", cell):  # the guard that our own tables put before a formula
             cell = cell[1:]
-        if self._header is None or not (
-            name in ("q", "gamma") or (name != "command" and OPTIONS[name].sweep == "numbers")
-        ):
+        option = OPTIONS.get(name)
+        if self._header is None or option is None or not (option.is_list or option.sweep == "numbers"):
             return cell
         text, delimiter = plain(cell), self._header.delimiter
-        if name in _MAY_BE_LARGE and (grouped := _THOUSANDS.fullmatch(text)):
+        if option.may_be_large and (grouped := _THOUSANDS.fullmatch(text)):
             settled = delimiter == ";" if grouped[1] == "," else not self._has_decimal_commas
             if not settled:
                 raise InputError(
                     f"{quoted(cell)} may have a thousands separator or a decimal one: write it as 1500, or as 1.5",
                     name,
                 )
-        if not _DECIMAL_COMMA.fullmatch(text) or (delimiter == "," and name in ("q", "gamma")):
+        if not _DECIMAL_COMMA.fullmatch(text) or (delimiter == "," and option.is_list):
             return cell
         if delimiter == ",":
             raise InputError(
@@ -210,35 +233,8 @@ class Batch:
         if named is None:
             if spins is None and "spins" not in self._defaults:
                 raise InputError("the row names no command and no spins", "spins")
-            return COMMANDS[choice(spins or self._defaults["spins"], "spins", ("ising", "spherical"))]
+            return COMMANDS[SPINS.read(spins or self._defaults["spins"], "spins")]
         command = COMMANDS[choice(re.sub(r"[_ ]", "-", str(named).strip()), "command", COMMANDS)]
-        implied = {"ising": "ising", "spherical": "spherical", "bipartite": "ising", "pursuit": "spherical"}.get(
-            command.name
-        )
-        if implied and spins is not None and str(spins).lower() != implied:
+        if command.spins and spins is not None and SPINS.read(spins, "spins") != command.spins:
             raise InputError(f"the command {command.name} is not for {quoted(spins)} spins", "spins")
         return command
-
-    def _is_used(self, name: str, command: Command, row: dict[str, Any]) -> bool:
-        """Whether a default from the command line applies to this row."""
-        merged = self._defaults | row
-        formulas = [each for each in ("potential", "loss") if each in command.names]
-        if name in formulas:
-            return not row.keys() & {*SET, "penalty"}
-        by_formula = any(
-            each in row or (each in self._defaults and not row.keys() & {*SET, "penalty"}) for each in formulas
-        )
-        if name not in command.names or (name in (*SET, "penalty") and by_formula):
-            return False
-        if name in SET[1:]:
-            chosen = merged.get("set", "halfspace")
-            try:
-                return not is_literal(chosen) and FAMILIES[family_name(chosen)].parameter == name
-            except InputError:
-                return False
-        rival = {"at": "weight", "weight": "at"}.get(name)
-        return (
-            rival not in row
-            and (name != "mass" or str(merged.get("spins")).lower() == "gaussian")
-            and (name != "mark" or by_formula)
-        )

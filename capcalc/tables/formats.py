@@ -8,9 +8,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from capcalc.results import SUCCESSES
-from capcalc.spelling import is_number, printable
-from capcalc.tables.digits import HEADLINES, human
+from capcalc.basics.spelling import is_number, printable
+from capcalc.commands.results import SUCCESSES
+from capcalc.tables.digits import human, style_of
 from capcalc.tables.layout import Row
 
 SUFFIXES = {
@@ -45,13 +45,8 @@ class Value(Format):
     """The headline alone; `columns` lists the fields that may hold it."""
 
     def line(self, row: Row) -> str:
-        found = [row[name] for name in self.columns if row.get(name) is not None and name != _secondary(row)]
+        found = [row[name] for name in self.columns if row.get(name) is not None and style_of(name, row).meaning]
         return f"{found[0]!r}\n" if found and row["status"] == "ok" else "nan\n"
-
-
-def _secondary(row: Row) -> str | None:
-    """`stability` reports a capacity, which is the headline of other commands only."""
-    return "capacity" if row.get("command") == "stability" else None
 
 
 def cell_text(value: Any) -> str:
@@ -133,7 +128,7 @@ class JsonArray(JsonLines):
 def readable(name: str, row: Row) -> str:
     """A cell for people. A headline that missed its tolerance or failed a check is marked as such."""
     text = printable(human(name, row))
-    return f"({text}?)" if text and name in HEADLINES and row.get("status", "ok") not in SUCCESSES else text
+    return f"({text}?)" if text and style_of(name, row).meaning and row.get("status", "ok") not in SUCCESSES else text
 
 
 class Markdown(Format):

@@ -4,10 +4,8 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any
 
+from capcalc.basics.spelling import is_number
 from capcalc.commands import Command
-from capcalc.errors import InputError
-from capcalc.options import ALIASES
-from capcalc.spelling import is_number, nearest
 from capcalc.tables.ranges import MOST_ROWS, Values, is_sweep, parse_values, require_few_rows
 from capcalc.tables.table import Table, Task
 
@@ -18,15 +16,7 @@ def grid(command: Command, options: Mapping[str, Any]) -> Table:
     """Each option is one value, a sweep written as text, or an iterable. The last varies fastest, a stream slowest."""
     fixed: dict[_Key, Any] = {}
     axes: dict[_Key, Iterable[Any]] = {}
-    for given, value in options.items():
-        name = ALIASES.get(given, given)
-        if name not in command.names:
-            guess = nearest(given, command.names)
-            raise InputError(
-                f"{command.name} has no option {given}" + (f": did you mean {guess}?" if guess else ""), given
-            )
-        if name != given and options.get(name) is not None:
-            raise InputError(f"{name} and {given} are the same parameter: give only one", given)
+    for name, value in command.named(options).items():
         for place, each in enumerate(value) if isinstance(value, Repeated) else [(None, value)]:
             if (axis := _axis(command, name, each)) is not None:
                 axes[name, place] = axis
@@ -74,18 +64,18 @@ def _axis(command: Command, name: str, value: Any) -> Iterable[Any] | None:
     if (
         isinstance(value, Sized)
         and len(value)
-        and _is_one_value(name, option.repeats and name != "at", next(iter(value)))
+        and _is_one_value(name, option.is_list or (option.repeats and not option.sweep), next(iter(value)))
     ):
         return None
     return value
 
 
-def _is_one_value(name: str, repeats: bool, first: Any) -> bool:
+def _is_one_value(name: str, is_list: bool, first: Any) -> bool:
     """Whether a collection with this first item is a single value of the option, such as a set's list of pairs."""
     is_nested = isinstance(first, Iterable) and not isinstance(first, str)
     if name == "set":
         return is_nested and not isinstance(next(iter(first), None), tuple | list)
-    return (repeats or name in ("q", "gamma")) and not is_nested
+    return is_list and not is_nested
 
 
 def _tasks(command: Command, fixed: dict[_Key, Any], axes: list[tuple[_Key, Iterable[Any]]]) -> Iterator[Task]:
@@ -103,4 +93,4 @@ def _tasks(command: Command, fixed: dict[_Key, Any], axes: list[tuple[_Key, Iter
         options: dict[str, Any] = {}
         for (name, place), value in sorted(chosen.items(), key=lambda item: item[0][1] or 0):
             options[name] = value if place is None else (*options.get(name, ()), value)
-        yield Task(command, options)
+        yield Task(command.name, options)

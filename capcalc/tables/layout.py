@@ -3,24 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from capcalc.errors import InputError
-from capcalc.spelling import nearest, quoted
+from capcalc.basics.errors import InputError
+from capcalc.basics.spelling import nearest, quoted
+from capcalc.commands import Command
 from capcalc.tables.table import Done, Table
 
 Row = dict[str, Any]
-_STATUS = ("status", "message")
-_BRIEF = (
-    "kind",
-    "transition",
-    "r",
-    "limit",
-    "claimed",
-    "value_check",
-    "headline_check",
-    "first_order_check",
-    "phase",
-    "guarantee",
-)
+_STATUS, _COMMON = ("status", "message"), ("phase", "guarantee")
 
 
 def _union(*groups: Sequence[str]) -> list[str]:
@@ -32,27 +21,23 @@ class Layout:
         self.table = table
         commands = table.commands
         self.shown = (
-            _union(*(command.shown_columns(show) for command in commands if "show" in command.names)) if show else []
+            _union(*(command.shown_columns(show) for command in commands if "show" in command.options)) if show else []
         )
         inputs = _union(
             ["command"], *(command.input_names for command in commands), ["alpha_fraction"] * table.has_fractions
         )
         self.inputs = [name for name in inputs if name not in self.shown]
-        self.headlines = _union(*(command.result.headlines for command in commands))
+        self.headlines = _union(*(command.result.headlines() for command in commands))
         fields = _union(
-            self.headlines, *(command.result.columns() for command in commands), ["part", "parts"] * bool(show)
+            self.headlines, *(list(command.result.styles()) for command in commands), ["part", "parts"] * bool(show)
         )
         self.fields = [*(name for name in fields if name not in _STATUS), *_STATUS]
 
     @property
     def has_several_rows_a_case(self) -> bool:
         """Whether one case can give more than one row."""
-        names = [command.name for command in self.table.commands]
-        return (
-            bool(self.shown)
-            or "threshold" in names
-            or ("harden" in names and (self.table.is_batch or "beta" not in self.table.given))
-        )
+        given = () if self.table.is_batch else self.table.given  # any row of a batch may leave an option out
+        return bool(self.shown) or any(command.has_several_rows(given) for command in self.table.commands)
 
     def full(self) -> list[str]:
         """The columns for a program to read."""
@@ -72,14 +57,20 @@ class Layout:
         inputs = [name for name in self.inputs if name in varied or (name == "alpha_fraction" and "alpha" in varied)]
         if self.shown:
             return _union(inputs, table.passed, self.shown)
-        names = [command.name for command in table.commands]
-        headlines = self.headlines
-        if names in (["harden"], ["rate"]):
-            is_first = ("alpha" if names == ["harden"] else "at") in table.given
-            headlines = headlines if table.is_batch else [headlines[0 if is_first else 1]]
-        rest = [name for name in _BRIEF if name in self.fields and (name != "r" or "teacher" in table.given)]
-        rest = [name for name in rest if names != ["simulate"] or name == "limit"]
-        return _union(inputs, ["beta"] * ("harden" in names), table.passed, headlines, ["error"], rest, ["status"])
+        ladders = [command.ladder for command in table.commands if command.ladder]
+        briefs = (self._brief_fields(command) for command in table.commands)
+        headlines, rest = (_union(*each) for each in zip(*briefs, strict=True))
+        rest.sort(key=lambda name: name in _COMMON)
+        return _union(inputs, ladders, table.passed, headlines, ["error"], rest, ["status"])
+
+    def _brief_fields(self, command: Command) -> tuple[list[str], list[str]]:
+        """The headlines that its rows can have, and their other fields for people."""
+        shape = command.result
+        styles = {name: style for name, style in shape.styles().items() if style.needs in (None, *self.table.given)}
+        headlines = [name for name in shape.headlines() if name in styles][: None if self.table.is_batch else 1]
+        return headlines, [
+            name for name, style in styles.items() if style.is_brief and (shape.has_path or name not in _COMMON)
+        ]
 
     def chosen(self, text: str, structured: bool) -> list[str]:
         """The columns named in `--columns`. JSON has two more."""

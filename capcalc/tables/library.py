@@ -6,17 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from capcalc.basics.errors import InputError, ResultError
+from capcalc.basics.spelling import integer_within
 from capcalc.commands import COMMANDS, VERIFY
+from capcalc.commands.results import Frozen, Result, Results
 from capcalc.constraints.named import FAMILIES
-from capcalc.errors import InputError, ResultError
-from capcalc.results import Frozen, Result, Results
-from capcalc.spelling import integer_within
 from capcalc.tables.batch import Batch
 from capcalc.tables.grid import grid
 from capcalc.tables.records import opened
 from capcalc.tables.saved import saved_results
 from capcalc.tables.table import Table
-from capcalc.tables.workers import run_all
+from capcalc.tables.workers import solve_all
 
 MOST_JOBS = 1024
 
@@ -31,7 +31,7 @@ def sweep(function: Callable[..., Any], *, jobs: int | None = None, **axes: Any)
     [2.0, 0.961, 0.52]
     """
     command = COMMANDS.get(getattr(function, "__name__", "").replace("_", "-"))
-    if command is None or function is not command.function:
+    if command is None or getattr(function, "__wrapped__", None) is not command.ask:
         raise InputError("sweep takes one of capcalc's own commands, such as capcalc.ising")
     return _results(grid(command, axes), read_jobs(jobs))
 
@@ -46,7 +46,7 @@ def verify(file: str | Path | Result | Mapping[str, Any]) -> Results[Any]:
     """Check a result, its `to_dict()`, or each result in a JSON or JSON Lines file. A failed check raises."""
     if isinstance(file, Result | Mapping):
         record = file.to_dict() if isinstance(file, Result) else file
-        return Results([VERIFY.function(record, 1, record.get("command"))])
+        return Results([VERIFY.answer({"record": record})])
     with opened(file) as text:
         rows = Results(_results(saved_results(text, file), 1))
     if failed := next((row for row in rows if not row.succeeded), None):
@@ -60,8 +60,8 @@ def sets() -> list[dict[str, Any]]:
         {
             "set": name,
             "parameter": family.parameter,
-            "lowest": family.lowest,
-            "highest": family.highest,
+            "lowest": family.range.lowest,
+            "highest": family.range.highest,
             "allows": family.formula,
         }
         for name, family in FAMILIES.items()
@@ -73,6 +73,6 @@ def read_jobs(jobs: object) -> int | None:
 
 
 def _results(table: Table, jobs: int | None) -> Iterator[Result]:
-    for done in run_all(table.tasks, table.count, jobs):
+    for done in solve_all(table.tasks, table.count, jobs):
         for result in done.results:
             yield replace(result, inputs=Frozen({**result.inputs, **done.task.passed})) if done.task.passed else result

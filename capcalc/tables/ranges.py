@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from capcalc.errors import InputError
-from capcalc.spelling import is_number, plain, quoted
+from capcalc.basics.errors import InputError
+from capcalc.basics.spelling import is_number, plain, quoted
 
 MOST_ROWS = 1_000_000
 _FORMS = "write a list as 0.5,1,2 and a range as 0.5:2:0.1 or 1:1024:x2"

@@ -12,7 +12,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from capcalc.errors import InputError
+from capcalc.basics.errors import InputError
 
 _LONGEST_LINE = 120_000
 _HEADER_WITHIN = 100  # lines

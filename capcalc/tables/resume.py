@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from capcalc.errors import InputError
-from capcalc.results import SUCCESSES
-from capcalc.spelling import quoted
+from capcalc.basics.errors import InputError
+from capcalc.basics.spelling import quoted
+from capcalc.commands.results import SUCCESSES
 from capcalc.tables.formats import Csv, Format, cell_text, strict
 from capcalc.tables.layout import Layout
-from capcalc.tables.table import Task, run
+from capcalc.tables.table import Task, solve_task
 
 
 class Progress(NamedTuple):
@@ -94,7 +94,7 @@ def _compare(file: IO[bytes], layout: Layout, format: Format, tasks: Iterator[Ta
         progress = Progress(end, progress.tasks + 1, progress.failures + failures)
     # Inputs that the columns leave out can be told apart only by the results, so one case is solved again.
     if last and format.columns and not set(layout.inputs) <= set(format.columns):
-        again = "".join(map(format.line, layout.rows(run(last[0])))).encode()
+        again = "".join(map(format.line, layout.rows(solve_task(last[0])))).encode()
         file.seek(last[1])
         if not again.startswith(file.read(len(again))):
             raise _MismatchError("its results are not those of these inputs and this tolerance")
@@ -103,10 +103,10 @@ def _compare(file: IO[bytes], layout: Layout, format: Format, tasks: Iterator[Ta
 
 def _require_same_inputs(record: dict[str, Any], task: Task, layout: Layout, format: Format, number: int) -> None:
     expected = {"command": task.command.name, **task.inputs(), **task.passed}
-    if task.command.name == "harden" and expected["beta"] is None and record.get("kind", "finite"):
-        expected.pop("beta")  # the ladder chooses its own
+    if (ladder := task.command.ladder) and expected[ladder] is None and record.get("kind", "finite"):
+        expected.pop(ladder)  # the ladder chooses its own
         if str(record.get("parts")) == "1":
-            raise _MismatchError("it holds single values of beta, not the ladder")
+            raise _MismatchError(f"it holds single values of {ladder}, not the ladder")
     for name, value in expected.items():
         if name in layout.shown or (format.columns and name not in format.columns):
             continue

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import IO
 
+from capcalc.basics.errors import InputError
 from capcalc.commands import VERIFY
-from capcalc.errors import InputError
 from capcalc.tables.ranges import require_few_rows
 from capcalc.tables.records import Record, is_json, json_records
 from capcalc.tables.table import Table, Task
@@ -23,7 +23,11 @@ def saved_results(file: IO[str], source: str | Path) -> Table:
     def task(record: Record) -> Task:
         options = {"record": record.cells, "source": record.line, "checked": record.cells.get("command")}
         return Task(
-            VERIFY, options, {}, record.line if count > 1 else None, InputError(record.fault) if record.fault else None
+            VERIFY.name,
+            options,
+            {},
+            record.line if count > 1 else None,
+            InputError(record.fault) if record.fault else None,
         )
 
     names = VERIFY.input_names

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from capcalc.errors import ComputationError, InputError
+from capcalc.basics.errors import ComputationError, InputError
 
 
 def require_writable(path: Path, sources: Sequence[Path]) -> None:

@@ -1,43 +1,39 @@
-"""A table to compute: its tasks, and the running of one of them."""
+"""A table to compute: its tasks, and the solving of one of them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from capcalc.case import Case
-from capcalc.commands import Command
-from capcalc.errors import CapcalcError, InputError, ResultError
-from capcalc.options import Fraction
-from capcalc.results import Frozen, Result, Results
+from capcalc.basics.errors import CapcalcError, InputError, ResultError
+from capcalc.commands import Command, command_of
+from capcalc.commands.options import Fraction
+from capcalc.commands.results import Frozen, Result, Results
 
 
 class Task(NamedTuple):
-    command: Command
+    name: str  # of its command
     options: Mapping[str, Any]
     passed: Mapping[str, Any] = {}  # columns of the input that only travel with the row
     line: int | None = None  # of the input file
     fault: InputError | None = None  # found before the command was called
 
+    @property
+    def command(self) -> Command:
+        return command_of(self.name)
+
     def inputs(self) -> dict[str, Any]:
         """The inputs as this task's rows will repeat them, without solving it."""
         try:
-            if self.fault is None and self.command.names:
-                found = dict(Case(self.command.name, self.options).inputs)
+            if self.fault is None:
+                found = self.command.inputs_of(self.command.read(self.options))
                 if isinstance(found.get("alpha"), Fraction):
                     found["alpha_fraction"] = float(found.pop("alpha"))
                 return found
         except InputError:
             pass
-        defaults = {name: option.default for name, option in self.command.options.items()} | {
-            "spins": self.command.name
-        }
-        return {
-            name: self.options.get(
-                name, defaults.get(name) if name != "spins" or name not in self.command.names else None
-            )
-            for name in self.command.input_names
-        }
+        defaults = {name: option.default for name, option in self.command.options.items()}
+        return self.command.inputs_of(defaults | dict(self.options))
 
 
 @dataclass(frozen=True)
@@ -60,13 +56,12 @@ class Done(NamedTuple):
     refusal: InputError | None = None
 
 
-def run(task: Task) -> Done:
+def solve_task(task: Task) -> Done:
     """Solve one task. Whatever goes wrong becomes the status of its row."""
     try:
         if task.fault is not None:
             raise task.fault
-        # A missing option is passed as None, so that the command itself says what it needs.
-        answer = task.command.function(**{**dict.fromkeys(task.command.required), **task.options})
+        answer = task.command.answer(task.options)
         return Done(task, list(answer) if isinstance(answer, Results) else [answer])
     except ResultError as error:
         return Done(task, [_located(task, row) for row in error.rows])

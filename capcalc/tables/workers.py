@@ -1,4 +1,4 @@
-"""Run a table's tasks, in order, here or on worker processes, with a bounded number under way."""
+"""Solve a table's tasks, in order, here or on worker processes, with a bounded number under way."""
 
 import contextlib
 import itertools
@@ -8,10 +8,11 @@ import signal
 import threading
 import time
 from collections.abc import Generator, Iterable, Iterator
+from importlib import import_module
 from typing import Any
 
-from capcalc.errors import ComputationError
-from capcalc.tables.table import Done, Task, run
+from capcalc.basics.errors import ComputationError
+from capcalc.tables.table import Done, Task, solve_task
 
 SINGLE_THREADED = dict.fromkeys(
     ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -20,15 +21,15 @@ _WORTH_WORKERS = 3.0  # seconds of work left; starting the workers takes about o
 _AHEAD = 8  # tasks under way for each worker, so that one slow row does not idle the rest
 
 
-def run_all(tasks: Iterable[Task], count: int | None, jobs: int | None) -> Generator[Done, None, None]:
+def solve_all(tasks: Iterable[Task], count: int | None, jobs: int | None) -> Generator[Done, None, None]:
     """With no `jobs`, workers are started only once the rows so far show that the rest are worth it."""
     remaining = iter(tasks)
     if jobs in (None, 1) or count == 1:
-        spent = 0.0
+        spent: float = 0
         for finished, task in enumerate(remaining, 1):
-            _ = task.command.function  # its import is no part of a row's cost
+            import_module("capcalc.quantities.capacity")  # the engine's import is no part of a row's cost
             began = time.perf_counter()
-            done = run(task)
+            done = solve_task(task)
             spent += time.perf_counter() - began
             yield done
             left = finished if count is None else count - finished
@@ -57,7 +58,7 @@ def _on_workers(tasks: Iterator[Task], jobs: int) -> Generator[Done, None, None]
     def feed() -> None:
         try:
             for task in itertools.takewhile(lambda _: not stopped.is_set(), tasks):
-                pending.put(pool.submit(run, task))
+                pending.put(pool.submit(solve_task, task))
             pending.put(None)
         except Exception as error:
             pending.put(error)

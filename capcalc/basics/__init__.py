@@ -1,0 +1,1 @@
+"""Errors, and numbers and names as people write them. Nothing here imports numpy."""

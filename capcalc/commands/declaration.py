@@ -1,0 +1,203 @@
+"""The declaration of a command, from which its library function, options, sweeps, tables and plots all follow."""
+
+import functools
+import inspect
+import math
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ParamSpec, Protocol, TypeVar
+
+from capcalc.basics.errors import InputError, ResultError, UsageError
+from capcalc.basics.spelling import nearest
+from capcalc.commands.options import SET_PARAMETERS, Option
+from capcalc.commands.results import Frozen, Result, Results
+from capcalc.constraints.named import ALIASES, DEFAULT_SET, FAMILIES, completed, family_name, is_literal
+
+P = ParamSpec("P")
+Answer = TypeVar("Answer", covariant=True)
+ABSOLUTE_SHARE = 1e-3  # an absolute error of this share of the tolerance is enough, unless a headline is relative
+
+
+class Question(Protocol[Answer]):
+    """What a command's options ask, in typed form."""
+
+    def solve(self) -> Answer: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Command:
+    ask: Callable[..., Question[Any]]  # its signature declares the options, each annotated with an Option
+    result: type[Result]
+    summary: str
+    examples: tuple[str, ...]
+    spins: str | None = None  # if they are not an option
+    is_cold: bool = False  # whether its path is one of μ
+    has_forces: bool = False
+    has_branches: bool = False  # whether a case has a row for each of several answers
+    ladder: str | None = None  # an option through which a case runs, a row for each value, unless it is given
+
+    @cached_property
+    def name(self) -> str:
+        return self.ask.__name__.replace("_", "-")
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self.ask)
+
+    @cached_property
+    def options(self) -> dict[str, Option]:
+        """In the order of a table's columns."""
+        parameters = sorted(self.signature.parameters.values(), key=lambda each: each.name != "spins")
+        found = {}
+        for each in parameters:
+            if each.kind != each.VAR_KEYWORD:
+                found[each.name] = each.annotation.__metadata__[0]._replace(
+                    default=None if each.default is each.empty else each.default
+                )
+            if each.name == "set" and parameters[-1].kind == each.VAR_KEYWORD:
+                found |= SET_PARAMETERS
+        return found
+
+    @cached_property
+    def required(self) -> tuple[str, ...]:
+        parameters = self.signature.parameters.values()
+        return tuple(each.name for each in parameters if each.default is each.empty and each.kind != each.VAR_KEYWORD)
+
+    @cached_property
+    def input_names(self) -> tuple[str, ...]:
+        """The inputs that a result repeats."""
+        return ("spins",) * (self.name == self.spins) + tuple(
+            name for name in self.options if name not in ("show", "record")
+        )
+
+    def shown_columns(self, show: str) -> tuple[str, ...]:
+        if show == "path":
+            return ("q", "mu" if self.is_cold else "gamma", "weight")
+        return ("h", "density", "cdf", *("contact_fraction", "force", "force_density", "force_cdf") * self.has_forces)
+
+    def has_several_rows(self, given: Collection[str]) -> bool:
+        return self.has_branches or (self.ladder is not None and self.ladder not in given)
+
+    def _excluded_by(self, name: str) -> list[str]:
+        rivals = self.options[name].instead_of
+        return [*rivals, *SET_PARAMETERS] if "set" in rivals else list(rivals)
+
+    def takes_default(self, name: str, row: Mapping[str, Any], defaults: Mapping[str, Any]) -> bool:
+        """Whether a default applies to a row of a batch file. Of two rival options, the row's own wins."""
+        if name not in self.options or row.keys() & self._excluded_by(name):
+            return False
+        case = {**defaults, **row}
+        for other in self.options:
+            if other in row or (other in defaults and not row.keys() & self._excluded_by(other)):
+                case = {key: value for key, value in case.items() if key not in self._excluded_by(other)}
+        if name in case and name in SET_PARAMETERS:
+            chosen = case.get("set", DEFAULT_SET)
+            try:
+                return not is_literal(chosen) and FAMILIES[family_name(chosen)].parameter == name
+            except InputError:
+                return False
+        return name in case and self.options[name].applies(case)
+
+    def named(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The options that have a value, under their usual names."""
+        found: dict[str, Any] = {}
+        for key, value in given.items():
+            if (name := ALIASES.get(key, key)) not in self.options:
+                guess = nearest(key, self.options)
+                raise InputError(
+                    f"{self.name} has no option {key}" + (f": did you mean {guess}?" if guess else ""), key
+                )
+            if value is not None and name in found:
+                raise InputError(
+                    f"{name} and {next(each for each in given if ALIASES.get(each) == name)} are the same parameter: give only one",
+                    key,
+                )
+            if value is not None:
+                found[name] = value
+        return found
+
+    def read(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Every option, checked, with its default filled in or None."""
+        given, excluded = self.named(given), list[str]()
+        for name, option in self.options.items():
+            if name in self.required and name not in given:
+                raise InputError(f"{self.name} needs {name}: give --{name} {option.metavar}. {option.help}", name)
+            if name in given and (rival := next((each for each in self._excluded_by(name) if each in given), None)):
+                raise UsageError(f"give either {name} or {option.instead_of[-1]}, not both: drop {rival}", rival)
+            if option.instead_of and not given.keys() & {name, option.instead_of[-1]}:
+                raise InputError(
+                    f"{self.name} needs --{name} {option.metavar} or --{option.instead_of[-1]}. {self.options[option.instead_of[-1]].help}",
+                    name,
+                )
+            excluded += self._excluded_by(name) if name in given else []
+        values = {
+            name: option.read(given[name], name) if name in given else option.default
+            for name, option in self.options.items()
+        }
+        if self.options.keys() >= SET_PARAMETERS.keys() and "set" not in excluded:
+            values |= completed(values["set"], values)
+        return values
+
+    def inputs_of(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: values.get(name, self.spins) for name in self.input_names}
+
+    def answer(self, given: Mapping[str, Any]) -> Any:
+        """Solve one case. A row that did not succeed raises ResultError."""
+        values = self.read(given)
+        import numpy as np  # not before it is needed, so that help and refusals are quick
+
+        with np.errstate(all="ignore"):  # the caller's settings stay out of the computation
+            found = self.ask(**values).solve()
+        inputs, is_several = self.inputs_of(values), isinstance(found, Results)
+        rows = [
+            replace(row, command=self.name, inputs=Frozen(inputs | dict(row.inputs)))
+            for row in (found if is_several else [found])
+        ]
+        rows = [_judged(row, values["tol"]) if "tol" in values else row for row in rows]
+        answer = Results(rows) if is_several else rows[0]
+        if failed := next((row for row in rows if not row.succeeded), None):
+            raise ResultError(failed, answer if isinstance(answer, Results) else None)
+        return answer
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def allowed_error(result: Result, tol: float) -> float:
+    return max(tol * abs(result.value), 0 if result.styles()[result.headline].is_relative else ABSOLUTE_SHARE * tol)
+
+
+def _judged(result: Result, tol: float) -> Result:
+    if result.status != "ok" or math.isinf(result.value) or result.error <= (allowed := allowed_error(result, tol)):
+        return result
+    if math.isnan(result.value):
+        return result if result.message else replace(result, status="failed", message="the computation gave no number")
+    message = f"the estimated error is {result.error:.1e}, and the tolerance allows {allowed:.1e}: try a looser --tol"
+    return replace(result, status="tolerance-missed", message=message)
+
+
+def command(
+    result: type[Result], summary: str, *examples: str, **traits: Any
+) -> Callable[[Callable[P, Question[Answer]]], Callable[P, Answer]]:
+    """Declare a command. The function gets its options checked and completed, and the question that it returns is solved."""
+
+    def declare(ask: Callable[P, Question[Answer]]) -> Callable[P, Answer]:
+        declared = Command(ask, result, summary, examples, **traits)
+        COMMANDS[declared.name] = declared
+        positional = [
+            name for name, each in declared.signature.parameters.items() if each.kind == each.POSITIONAL_OR_KEYWORD
+        ]
+
+        @functools.wraps(ask)
+        def function(*args: P.args, **kwargs: P.kwargs) -> Answer:
+            if len(args) > len(positional) or kwargs.keys() & positional[: len(args)]:
+                raise InputError(
+                    f"{ask.__name__} takes {' and '.join(positional) or 'nothing'} by position, and each option once"
+                )
+            answer: Answer = declared.answer(dict(zip(positional, args, strict=False)) | kwargs)
+            return answer
+
+        return function
+
+    return declare

@@ -1,0 +1,339 @@
+"""The commands about hard constraints."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Unpack
+
+from capcalc.basics.errors import InputError
+from capcalc.commands.declaration import Question, command
+from capcalc.commands.options import (
+    ALPHA,
+    HARD_BETA,
+    MOST_RSB,
+    RSB,
+    SET,
+    SET_NAMES,
+    SPINS,
+    Alpha,
+    Option,
+    Rsb,
+    Set,
+    Show,
+    Spins,
+    Tol,
+    numbers,
+    one_of,
+    plain_load,
+    whole,
+)
+from capcalc.commands.results import Digits, Result, Results, number, other
+from capcalc.constraints.named import SetParameter, closed_set, family_name, is_literal
+
+__all__ = ["entropy", "harden", "ising", "phi", "simulate", "spherical", "stability", "threshold"]
+
+AT_PATH = "at the path found, not extrapolated"
+CAPACITY_LABEL = r"capacity $\alpha_c$"
+Method = Annotated[
+    str, Option(one_of("ratio", "bisect"), "HOW", "ratio minimises the ratio directly; bisect bisects alpha.", "words")
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capacity(Result):
+    capacity: float = number(
+        meaning="patterns per spin: above this load, no configuration meets all the constraints.",
+        label=CAPACITY_LABEL,
+        is_relative=True,
+    )
+    upper_bound: float = number(Digits.UP, note=AT_PATH)
+    rs: float = number(Digits.UP, note="replica symmetric")
+    annealed: float = number(Digits.UP, note="first moment")
+    bracket_low: float = number(Digits.DOWN)
+    bracket_high: float = number(Digits.UP)
+    tail_error: float = number(Digits.MAGNITUDE, note="fast Gaussian tails against mpmath")
+
+
+@command(
+    Capacity,
+    "The capacity for Ising spins.",
+    "--set ufunc --K 1.0",
+    "--margin -1:1:0.25 -o table.csv",
+    "--set '(-inf,-2] U [1.5,inf)' --show path",
+    spins="ising",
+)
+def ising(
+    set: Set = "halfspace",
+    *,
+    method: Method = "ratio",
+    rsb: Rsb = "full",
+    tol: Tol = 1e-6,
+    show: Show = None,
+    **parameter: Unpack[SetParameter],
+) -> Question[Capacity]:
+    """The capacity for Ising spins: the infimum over overlap paths of (log 2 + A) / (−Φ).
+
+    It is the sharp SAT/UNSAT threshold for a set that holds a half-line, and otherwise an upper bound on it.
+    The ladder stops when its estimated error is below `tol`, relatively; if it cannot, ResultError is raised.
+    """
+    from capcalc.quantities.capacity import CapacityQuestion, Constraint, Settings
+
+    return CapacityQuestion(Constraint.of("ising", closed_set(set, parameter)), method, Settings(rsb, tol, show))
+
+
+@command(
+    Capacity,
+    "The capacity on the sphere.",
+    "--margin -0.5",
+    "--margin -1 --rsb 0,1,2,full --format latex",
+    "--margin -0.5 --show fields",
+    spins="spherical",
+    is_cold=True,
+    has_forces=True,
+)
+def spherical(
+    set: Set = "halfspace",
+    *,
+    method: Method = "ratio",
+    rsb: Rsb = "full",
+    tol: Tol = 1e-6,
+    show: Show = None,
+    **parameter: Unpack[SetParameter],
+) -> Question[Capacity]:
+    """The capacity on the sphere: the largest load at which the solutions' log-volume per spin is finite.
+
+    It is the sharp SAT/UNSAT threshold for a half-space. For a set with no half-line it is an upper bound.
+    The ladder stops when its estimated error is below `tol`, relatively; if it cannot, ResultError is raised.
+    """
+    from capcalc.quantities.capacity import CapacityQuestion, Constraint, Settings
+
+    return CapacityQuestion(Constraint.of("spherical", closed_set(set, parameter)), method, Settings(rsb, tol, show))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entropy(Result):
+    entropy: float = number(meaning="is (1/N) log of the number of solutions (on the sphere, of their share of it).")
+    upper_bound: float = number(Digits.UP, note=AT_PATH)
+
+
+@command(
+    Entropy,
+    "The log of the number (or share) of solutions, per spin.",
+    "--spins ising --alpha 0.5",
+    "--spins spherical --margin -1 --alpha 0.9c,0.99c",
+)
+def entropy(
+    spins: Spins,
+    set: Set = "halfspace",
+    *,
+    alpha: Alpha,
+    rsb: Rsb = "full",
+    tol: Tol = 1e-6,
+    show: Show = None,
+    **parameter: Unpack[SetParameter],
+) -> Question[Entropy]:
+    """(1/N) log of the number of solutions (Ising), or of their share of the sphere. It is −∞ above the capacity.
+
+    With `rsb=0` it is the replica-symmetric branch, even where that is negative.
+    """
+    from capcalc.quantities.entropy import Constraint, EntropyQuestion, Settings
+
+    return EntropyQuestion(Constraint.of(spins, closed_set(set, parameter)), alpha, Settings(rsb, tol, show))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Phi(Result):
+    has_guarantee = False
+    phi: float = number(meaning="is the channel term Φ on the given path.", label=r"$\Phi$")
+    cost: float = number()
+
+
+@command(
+    Phi,
+    "The channel term, and the spin cost, on a given path.",
+    "--set ufunc --K 1 --q 0.1,0.5 --gamma 0.4,1",
+    "--q 0.5 --gamma 1 --beta 8 --spins ising",
+)
+def phi(
+    set: Set = "halfspace",
+    *,
+    q: Annotated[
+        Sequence[float] | float, Option(numbers, "LIST", "The overlaps of the path, rising and below 1.", is_list=True)
+    ],
+    gamma: Annotated[
+        Sequence[float] | float, Option(numbers, "LIST", "Its values of gamma, rising to 1.", is_list=True)
+    ],
+    beta: Annotated[float, HARD_BETA] = math.inf,
+    spins: Annotated[str | None, SPINS] = None,
+    show: Show = None,
+    **parameter: Unpack[SetParameter],
+) -> Question[Phi]:
+    """Φ for u = −β dist(h, set) on a step path, exactly at β = ∞. With `spins`, the spin cost A too."""
+    from capcalc.quantities.phi import PhiQuestion, thermal_path
+
+    return PhiQuestion(
+        closed_set(set, parameter), thermal_path(numbers(q, "q"), numbers(gamma, "gamma")), beta, spins, show
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hardening(Result):
+    free_energy: float = number(
+        meaning="is the free energy with the constraints softened to −β × distance.", needs="alpha"
+    )
+    ratio: float = number(
+        meaning="is the least ratio with the constraints softened to −β × distance.", is_relative=True
+    )
+    kind: str | None = other(is_brief=True, width=12)
+    upper_bound: float = number(Digits.UP, note=AT_PATH)
+    part: int = other(1)
+    parts: int = other(1)
+
+    @property
+    def is_main(self) -> bool:
+        return self.kind == "exact"
+
+
+@command(
+    Hardening,
+    "Soft constraints on their way to the hard limit.",
+    "--spins ising --alpha 0.5",
+    "--spins ising --beta 1:1024:x4",
+    ladder="beta",
+)
+def harden(
+    spins: Spins,
+    set: Set = "halfspace",
+    *,
+    alpha: Annotated[float | str | None, ALPHA] = None,
+    beta: Annotated[float | None, HARD_BETA] = None,
+    rsb: Rsb = "full",
+    tol: Tol = 1e-6,
+    show: Show = None,
+    **parameter: Unpack[SetParameter],
+) -> Question[Hardening | Results[Hardening]]:
+    """P_β(α) or, without `alpha`, the least Ising ratio at this β.
+
+    Without `beta` there are several rows: a ladder of β, its extrapolation in 1/β, and the exact limit.
+    """
+    from capcalc.quantities.hardening import Constraint, HardeningQuestion, Settings
+
+    return HardeningQuestion(Constraint.of(spins, closed_set(set, parameter)), alpha, beta, Settings(rsb, tol, show))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Threshold(Result):
+    parameter: float = number(meaning="is the value of the set's parameter at which the capacity is this load.")
+    parameter_name: str | None = other()
+    part: int = other(1)
+    parts: int = other(1)
+
+
+def _named_set(value: Any, name: str) -> str:
+    if is_literal(value):
+        raise InputError("threshold varies the parameter of a named set, and a literal has none", name)
+    return family_name(value)
+
+
+@command(
+    Threshold,
+    "The margin, K or delta at which the capacity is alpha.",
+    "--spins ising --set halfspace --alpha 0.5",
+    "--spins ising --set wedge --alpha 0.95",
+    has_branches=True,
+)
+def threshold(
+    spins: Spins,
+    set: Annotated[str, SET._replace(read=_named_set, help=f"{SET_NAMES}.")] = "halfspace",
+    *,
+    alpha: Annotated[float, ALPHA._replace(read=plain_load, help="The capacity that is wanted.")],
+    rsb: Rsb = "full",
+    tol: Tol = 1e-6,
+) -> Question[Results[Threshold]]:
+    """Every margin, K or δ in the supported range at which the capacity is `alpha`, or one row of status no-root."""
+    from capcalc.quantities.threshold import Settings, ThresholdQuestion
+
+    return ThresholdQuestion(spins, set, alpha, Settings(rsb, tol))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stability(Result):
+    alpha_unstable: float = number(
+        meaning="is the least load at which this many steps of symmetry breaking stop being optimal.",
+        label=r"load $\alpha$ at the instability",
+    )
+    transition: str | None = other(is_brief=True, width=13)
+    capacity: float = number()
+
+
+def _finite_steps(value: Any, name: str) -> int:
+    if RSB.read(value, name) == "full":
+        raise InputError("stability tests a finite number of steps: give rsb 0 for RS, 1 for one step, and so on", name)
+    return int(whole(0, MOST_RSB)(value, name))
+
+
+@command(
+    Stability,
+    "The load at which RS, or n steps, stops being optimal.",
+    "--spins spherical --margin -1",
+    "--spins spherical --margin -3 --rsb 1",
+)
+def stability(
+    spins: Spins,
+    set: Set = "halfspace",
+    *,
+    rsb: Annotated[int, RSB._replace(read=_finite_steps, help="The number of steps to test (0 is RS).")] = 0,
+    tol: Tol = 1e-6,
+    **parameter: Unpack[SetParameter],
+) -> Question[Stability]:
+    """The least load at which the best path of at most `rsb` steps fails the first-order test.
+
+    `transition` says whether a level splits (continuous) or a new one appears at a distance (discontinuous).
+    If the path stays optimal up to the capacity, it is "none" and `alpha_unstable` is NaN.
+    """
+    from capcalc.quantities.stability import Constraint, StabilityQuestion
+
+    return StabilityQuestion(Constraint.of(spins, closed_set(set, parameter)), rsb, tol)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Simulation(Result):
+    has_guarantee = has_path = False
+    capacity: float = number(
+        Digits.STATISTICAL,
+        meaning="patterns per spin could be met on average at this size. The error is one standard error.",
+        label=CAPACITY_LABEL,
+    )
+    deviation: float = number(Digits.SECONDARY)
+    limit: float = number(Digits.STATISTICAL, note="as N → ∞", label=r"$N \to \infty$", is_brief=True)
+
+
+def _count(lowest: int, highest: int, metavar: str, text: str, symbol: str | None = None) -> Option:
+    return Option(whole(lowest, highest), metavar, text, "numbers", may_be_large=True, symbol=symbol)
+
+
+@command(
+    Simulation,
+    "Finite-size capacities by exact methods, beside the limit.",
+    "--spins ising --N 12:24:4 --samples 200",
+    "--spins spherical --margin 0.5 --N 50 --seed 1",
+)
+def simulate(
+    spins: Spins,
+    set: Set = "halfspace",
+    *,
+    N: Annotated[int, _count(1, 500, "n", "The number of spins: up to 30 for ising, 500 for spherical.", "N")],
+    samples: Annotated[int, _count(2, 1_000_000, "k", "How many instances to solve.")] = 100,
+    seed: Annotated[int, _count(0, 2**53, "s", "Of the random patterns.")] = 0,
+    patterns: Annotated[
+        str, Option(one_of("gaussian", "sign"), "LAW", "gaussian, or sign for random signs.", "words")
+    ] = "gaussian",
+    **parameter: Unpack[SetParameter],
+) -> Question[Simulation]:
+    """The mean over instances of M/N, where M is the longest run of constraints, from the first, that has a solution.
+
+    `error` is its standard error, `deviation` the spread between instances, and `limit` the capacity as N → ∞.
+    """
+    from capcalc.checks.simulation import Constraint, SimulationQuestion
+
+    return SimulationQuestion(Constraint.of(spins, closed_set(set, parameter)), N, samples, seed, patterns)

@@ -1,0 +1,182 @@
+"""What the commands return. Every output format is a view of these."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from enum import Enum, auto
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from capcalc.basics.overlap_path import OverlapPath
+from capcalc.basics.version import __version__
+
+SUCCESSES = ("ok", "no-root")
+PHASES = ("annealed", "RS", "one-step", "multi-step", "full-RSB", "mixed", "satisfiable", "unsatisfiable", "unresolved")
+
+
+class Digits(Enum):
+    """How a number is rounded for people."""
+
+    AS_GIVEN = auto()
+    SUPPORTED = auto()  # those that the error supports
+    UP = auto()  # the same, as an upper bound
+    DOWN = auto()
+    STATISTICAL = auto()  # a mean, which is shown with the digits of its standard error
+    ERROR = auto()
+    MAGNITUDE = auto()
+    SECONDARY = auto()  # not stationary in the path, and so with about half the headline's digits
+    OVERLAP = auto()
+
+
+class Column(NamedTuple):
+    """How a field of a result is shown."""
+
+    digits: Digits = Digits.AS_GIVEN
+    meaning: str | None = None  # only a headline has one
+    note: str | None = None
+    label: str | None = None  # on an axis
+    is_brief: bool = False  # whether a table for people has it
+    needs: str | None = None  # the option without which it is empty
+    is_relative: bool = False  # of a headline: no absolute error is good enough
+    width: int = 0  # of its usual cells
+
+
+def number(digits: Digits = Digits.SUPPORTED, **style: Any) -> Any:
+    return field(default=math.nan, metadata={"column": Column(digits, **style)})
+
+
+def other(default: Any = None, digits: Digits = Digits.AS_GIVEN, **style: Any) -> Any:
+    return field(default=default, metadata={"column": Column(digits, **style)})
+
+
+class Frozen(Mapping[str, Any]):
+    """A mapping that cannot be changed, and can be hashed and pickled."""
+
+    def __init__(self, entries: Mapping[str, Any] | None = None) -> None:
+        self._entries = dict(entries or {})
+
+    def __getitem__(self, key: str) -> Any:
+        return self._entries[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._entries))
+
+    def __repr__(self) -> str:
+        return repr(self._entries)
+
+
+class Shown(NamedTuple):
+    """The table that `show` asks for."""
+
+    columns: tuple[str, ...]
+    rows: tuple[tuple[float, ...], ...]
+
+    def to_dict(self) -> dict[str, list[float]]:
+        return {name: [row[index] for row in self.rows] for index, name in enumerate(self.columns)}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_plain(each) for each in value]
+    if callable(value):
+        return f"<function {getattr(value, '__name__', type(value).__name__)}>"
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """One answer. The inputs are attributes too. A number that is missing is NaN, and None in `to_dict`."""
+
+    has_guarantee: ClassVar[bool] = True  # whether it is worth a sentence
+    has_path: ClassVar[bool] = True
+    left_out: ClassVar[tuple[str, ...]] = ()  # common fields that its tables do not have
+
+    command: str = ""
+    inputs: Frozen = field(default=Frozen())
+    error: float = number(Digits.ERROR, width=7)
+    phase: str | None = other(is_brief=True, width=13)
+    steps: int | None = other()
+    q_min: float = number(Digits.OVERLAP)
+    q_max: float = number(Digits.OVERLAP)
+    guarantee: str | None = other(is_brief=True, width=16)
+    status: str = other("ok")
+    message: str = other("")
+    path: OverlapPath | None = None
+    shown: Shown | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        own = {name: float(value) + 0 if isinstance(value, float) else value for name, value in vars(self).items()}
+        inputs = {name: value for name, value in self.inputs.items() if not hasattr(type(self), name)}
+        vars(self).update(inputs | own)
+
+    if TYPE_CHECKING:  # the inputs, which differ between commands
+
+        def __getattr__(self, name: str) -> object: ...
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status in SUCCESSES
+
+    @property
+    def is_main(self) -> bool:
+        """Whether it stands for an answer of several rows. Of those that do, the first is taken."""
+        return True
+
+    @classmethod
+    @cache
+    def styles(cls) -> dict[str, Column]:
+        """The fields of a table row, in order: the answer and its error first, the status last."""
+        declared = {each.name: each.metadata["column"] for each in fields(cls) if "column" in each.metadata}
+        rank = {name: -1 for name, style in declared.items() if style.meaning} | {"status": 1, "message": 1}
+        return {
+            name: declared[name]
+            for name in sorted(declared, key=lambda name: rank.get(name, 0))
+            if name not in cls.left_out
+        }
+
+    @classmethod
+    @cache
+    def headlines(cls) -> tuple[str, ...]:
+        return tuple(name for name, style in cls.styles().items() if style.meaning)
+
+    @property
+    def headline(self) -> str:
+        """The name of the field that holds the answer; of several, the first that is set."""
+        return next((name for name in self.headlines() if not math.isnan(getattr(self, name))), self.headlines()[0])
+
+    @property
+    def value(self) -> float:
+        return float(getattr(self, self.headline))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain Python values, as in the JSON output."""
+        found = {"command": self.command, **{name: _plain(value) for name, value in self.inputs.items()}}
+        found |= {name: _plain(getattr(self, name)) for name in self.styles()}
+        found |= {"version": __version__, "path": self.path.to_dict() if self.path else None}
+        return found | ({"shown": self.shown.to_dict()} if self.shown else {})
+
+
+R = TypeVar("R", bound=Result)
+
+
+class Results(tuple[R, ...], Generic[R]):
+    """The rows of an answer that has several. Other attributes are those of its `main` row."""
+
+    @property
+    def main(self) -> R:
+        """The exact limit of a ladder of β, or the lowest root."""
+        return next((row for row in self if row.is_main), self[0])
+
+    def __getattr__(self, name: str) -> object:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.main, name)
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.main.to_dict() | {"rows": [row.to_dict() for row in self]}

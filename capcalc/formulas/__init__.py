@@ -1,0 +1,1 @@
+"""Users' formulas as trees, which can be evaluated, enclosed over a cell, and expanded at a point or at infinity."""

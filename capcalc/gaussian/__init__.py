@@ -1,1 +1,0 @@
-"""Gaussian masses of intervals, and their audit against mpmath."""

@@ -1,0 +1,1 @@
+"""Array helpers, Gaussian tails and their audit, and root finding."""

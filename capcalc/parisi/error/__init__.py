@@ -1,0 +1,1 @@
+"""Estimating how far a path lies above the minimum."""

@@ -1,0 +1,28 @@
+"""The constants on which `error` rests. `python benchmarks/margins.py` measures them again."""
+
+# On a continuous part, the distance to the limit as a multiple of the gain that the first-order test predicts.
+MULTIPLE, MULTIPLE_RANGE = 2.25, (2.0, 2.5)
+UNMEASURED_DOUBT = 0.8  # of that multiple, before two rungs have measured it
+MEASURED_DOUBT = 0.2  # after they have, apart from its distance from the typical one
+SETTLED_DOUBT, DRIFT_DOUBT = 0.03, 0.15  # once it agrees with the 1/n⁴ law; and per unit of its change between rungs
+LAW_DOUBT, LEAST_LAW_DRIFT = (
+    0.02,
+    0.3,
+)  # of the distance by that law alone; and the least share of its drift that counts
+LAW_RANGE = (1.0, 5.0)  # multiples outside which that law does not apply
+MATURE = 0.9  # a rung counts as continuous if regions of three levels or more promise this share of its gain
+STANDS_OUT = 3.0  # a dip this many times the median one lies where there are too few levels
+
+YOUNG_MULTIPLE, YOUNG_DOUBT = 3.3, 3.0  # where a region has only one or two levels
+NEW_DOUBT = 300.0  # a region with no level yet can gain far more than any quadratic model says
+TOP_STANDS_IN = 0.9  # at zero temperature the top nearly stands for a level in its own region
+TOP_DOUBT = 4.0  # a heavy level can stand just below overlap 1, where no small weight leads to it
+CAUTION = 1.35  # without it, the error is exceeded in about 2% of random cases
+SHORTFALL = 3.0  # times the fall that Newton's model still promises
+
+# The first-order test's G is trusted beyond so many noises per unit of overlap, plus this share of the value's noise.
+SLOPE_NOISES, VALUE_NOISES = 30.0, 1e-3
+REPLICON_NOISES = 1e4
+
+CORRECTION_DOUBT = 0.01  # of a change of the value that is made without a new descent, being of second order
+OUTER_GAIN_DOUBT = 1.5  # times the gain that a last move of an outer parameter promises

@@ -1,0 +1,1 @@
+"""Evaluating the functional and its derivatives on one step path."""

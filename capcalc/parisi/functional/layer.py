@@ -1,0 +1,186 @@
+"""One layer of the recursion: U_below = T[s,m] U_above on a mesh that adapts itself, and the pass back up."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from capcalc.basics.errors import UnreachableError
+from capcalc.numerics.arrays import EMPTY, Array, Indices, differences
+from capcalc.quadrature.kernel import Kernel
+from capcalc.quadrature.panels import ORDER, Panels, nodes_of, subdivide, truncation
+from capcalc.quadrature.resolution import Resolution
+
+# The columns that a layer hands down. Those from SOURCES on are derivatives in the parameters above it.
+VALUE, SLOPE, CURVATURE, SOURCES = 0, 1, 2, 3
+_MOST_PANELS = 20_000
+_MOST_PASSES = 24
+_MISMATCH = 0.1  # the share of a step between two panels that counts as an error
+_SLIVER = 1e-6  # the error of a panel narrower than this counts in proportion to its width
+_EXPONENT_ERROR = 0.05  # the most that tilt × error may be, even on an unlikely panel
+_NARROWEST, _ROUNDING = 1e-12, 1e-13  # relative to the place and to the value: no panel is split beyond them
+_FAR_OFF = 1e3  # a panel that is this far over its allowance is cut in four
+_THIN = 1e-3  # below this tilt × variance, the second derivative in the tilt is lost in a difference
+
+
+class Allowance(NamedTuple):
+    """The interpolation error allowed on a level, whose walk is a Gaussian of variance `time` around `core`."""
+
+    error: float
+    squared_error: float
+    core: tuple[float, float]
+    time: float
+    tilt: float  # of the transform that will act on the level
+    continuous: bool
+
+    def excess(self, edges: Array, value: Array) -> Array:
+        """Each panel's estimated error over its allowance."""
+        error, start, end = truncation(value)
+        left, right = edges[:-1], edges[1:]
+        width = right - left
+        if self.continuous:  # a kink beside an edge, before the first node, shows only as a mismatch
+            mismatch = _MISMATCH * np.abs(start[1:] - end[:-1])
+            on_wider = np.arange(len(mismatch)) + (width[1:] > width[:-1])
+            np.maximum.at(error, on_wider, mismatch)
+        distance = np.maximum(np.maximum(left - self.core[1], self.core[0] - right), 0)
+        weight = np.exp(distance * distance / (-2 * self.time)) * np.minimum(width / _SLIVER, 1)
+        # The error itself nearly averages out, but the next transform exponentiates it. That leaves m × error² in the
+        # value, and means that even an unlikely panel may not be far off.
+        squared = np.sqrt(weight * (self.tilt / self.squared_error))
+        excess = error * np.maximum(np.maximum(weight / self.error, squared), self.tilt / _EXPONENT_ERROR)
+        if excess.max() <= 1:
+            return excess
+        return excess * ((width > _NARROWEST * np.abs(right)) & (error > _ROUNDING * np.abs(value).max(axis=1)))
+
+
+def adapt(edges: Array, allowance: Allowance, columns_at: Callable[[Array], Array]) -> tuple[Array, Array, Indices]:
+    """Split panels until the first column is resolved.
+
+    Return the edges, the columns by panel and node, and each panel's place among all those that were evaluated.
+    """
+    left, width = edges[:-1], differences(edges)
+    found = columns_at(nodes_of(left, width).ravel())
+    found = found.reshape(len(left), ORDER, -1)
+    place, evaluated = np.arange(len(left)), len(left)
+    for _ in range(_MOST_PASSES):
+        excess = allowance.excess(edges, found[:, :, VALUE])
+        if excess.max() <= 1:
+            return edges, found, place
+        if evaluated > _MOST_PANELS or not np.isfinite(excess).all():
+            break
+        failed = excess > 1
+        parts = np.where(excess[failed] > _FAR_OFF, 4, 2)
+        _, left, width = subdivide(edges[:-1][failed], differences(edges)[failed], parts)
+        fresh = columns_at(nodes_of(left, width).ravel()).reshape(len(left), ORDER, -1)
+        lefts = np.concatenate((edges[:-1][~failed], left))
+        order = lefts.argsort()
+        edges = np.append(lefts[order], edges[-1])
+        found = np.concatenate((found[~failed], fresh))[order]
+        place = np.concatenate((place[~failed], evaluated + np.arange(len(left))))[order]
+        evaluated += len(left)
+    raise UnreachableError("the potential has features too fine to resolve")
+
+
+def ridges(above: Panels, variance: float, tilt: float) -> tuple[Array, Array]:
+    """Where the kernel has two peaks, so that the transform has a ridge, and how wide that ridge is."""
+    y = above.nodes.ravel()
+    foot = y - tilt * variance * above.slope.ravel()
+    falling = differences(foot) < 0
+    if not falling.any():
+        return EMPTY, EMPTY
+    turns = differences(np.concatenate(([False], falling, [False])).view(np.int8)).nonzero()[0]
+    centres = (foot[turns[::2]] + foot[turns[1::2]]) / 2
+    first = np.maximum.accumulate(foot).searchsorted(centres)
+    last = np.minimum.accumulate(foot[::-1])[::-1].searchsorted(centres)
+    apart = y[np.minimum(last, len(y) - 1)] - y[np.maximum(first - 1, 0)]
+    return centres, variance / np.maximum(apart, math.sqrt(variance))
+
+
+class _Block(NamedTuple):
+    kernel: Kernel
+    sampled: Array  # U and its derivatives in the parameters, at the quadrature nodes
+    means: Array  # their means under the kernel
+    tilt_change: Array
+    slope_variance: Array
+
+
+class Ascent(NamedTuple):
+    """What the pass up through a layer finds."""
+
+    law: Array  # weights on the stored nodes of the level above
+    covariance: Array  # the mean kernel covariance of U and its derivatives in the parameters
+    tilt_gradient: float
+    tilt_curvature: float
+    slope_variance: float
+
+
+class Layer:
+    """The transform of one level. Call it on any sorted points, in any number of blocks, and then `ascend`."""
+
+    def __init__(
+        self,
+        above: Panels,
+        stored: Indices,
+        sources: Array,
+        variance: float,
+        tilt: float,
+        resolution: Resolution,
+        precise: bool,
+    ) -> None:
+        self._above, self._stored, self._size = above, stored, len(sources)
+        self._variance, self._tilt, self._resolution, self._precise = variance, tilt, resolution, precise
+        self._carried = np.concatenate((above.slope[:, :, None], sources.take(stored, axis=0)), axis=2)
+        self._blocks: list[_Block] = []
+
+    @property
+    def work(self) -> int:
+        return sum(block.kernel.size for block in self._blocks)
+
+    @property
+    def memory(self) -> int:
+        """The bytes that are kept for the pass up."""
+        return sum(block.sampled.nbytes + block.kernel.memory for block in self._blocks)
+
+    def __call__(self, x: Array) -> Array:
+        kernel = Kernel(self._above, x, self._variance, self._tilt, self._resolution)
+        carried = kernel.sample(self._carried.take(kernel.panel, axis=0))
+        slope = carried[:, 0]
+        on_y = np.empty((len(slope), 4 + carried.shape[1]))
+        on_y[:, 0], on_y[:, 1], on_y[:, 2], on_y[:, 3] = kernel.y, slope, slope * kernel.y, slope * slope
+        on_y[:, 4], on_y[:, 5:] = kernel.source, carried[:, 1:]
+        means = kernel.apply(on_y)
+        value, tilt_change = kernel.transform(means[:, 4], self._precise)
+        if len(self._above.rough) and self._tilt:
+            slope, curvature = kernel.derivatives_from_moments()
+        else:  # d/dx of K f is Cov(f, y)/s, which also counts the kinks of U
+            slope, curvature = means[:, 1], (means[:, 2] - means[:, 0] * means[:, 1]) / self._variance
+        self._blocks.append(_Block(kernel, on_y[:, 4:], means[:, 4:], tilt_change, means[:, 3] - means[:, 1] ** 2))
+        below = np.empty((len(x), SOURCES + carried.shape[1] + 1))
+        below[:, VALUE], below[:, SLOPE], below[:, CURVATURE] = value, slope, curvature
+        below[:, SOURCES:-2], below[:, -2], below[:, -1] = means[:, 5:], tilt_change, slope * slope / 2
+        return below
+
+    def ascend(self, law: Array, place: Indices | None) -> Ascent:
+        """Push the law of the walk up through the layer. `place` orders the panels, as `adapt` returned it."""
+        if place is not None and len(self._blocks) > 1:
+            spread = np.zeros((sum(len(block.kernel.x) for block in self._blocks) // ORDER, ORDER))
+            spread[place] = law.reshape(-1, ORDER)
+            law = spread.ravel()
+        size = self._carried.shape[2]
+        above, covariance = np.zeros(self._size), np.zeros((size, size))
+        gradient = curvature = slope_variance = 0.0
+        by_rows = place is not None and self._tilt * self._variance < _THIN
+        for block in self._blocks:
+            kernel, rows = block.kernel, len(block.kernel.x)
+            own, law = law[:rows], law[rows:]
+            pushed = kernel.push(own)
+            above += np.bincount(self._stored[kernel.panel].ravel(), kernel.gather(pushed).ravel(), self._size)
+            covariance += (block.sampled.T * pushed) @ block.sampled - (block.means.T * own) @ block.means
+            gradient += float(own @ block.tilt_change)
+            slope_variance += float(own @ block.slope_variance)
+            if by_rows:
+                curvature += float(own @ kernel.tilt_curvature(block.means[:, 0], block.tilt_change))
+        if self._tilt and not by_rows:
+            curvature = (covariance[0, 0] - 2 * gradient) / self._tilt
+        return Ascent(above, covariance, gradient, curvature, slope_variance)

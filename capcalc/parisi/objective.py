@@ -1,0 +1,161 @@
+"""A model as the solver evaluates it: with a rule for its disorder, and a budget of work."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from capcalc.basics.errors import ExhaustedError, UnreachableError
+from capcalc.basics.overlap_path import OverlapPath
+from capcalc.channels.base import Mark, Rule
+from capcalc.numerics.arrays import Array
+from capcalc.parisi.functional.expansion import Expansion
+from capcalc.parisi.functional.path import Path
+from capcalc.parisi.functional.recursion import Outcome, Walk, recurse
+from capcalc.parisi.model import Model
+from capcalc.parisi.priors.base import Cost
+from capcalc.potentials.start import ORIGIN
+from capcalc.potentials.terminal import Terminal
+from capcalc.quadrature.panels import Symmetry
+from capcalc.quadrature.resolution import Resolution
+
+_LAYER_OVERHEAD = 20_000  # what a layer costs whatever its size, in kernel entries
+_LOOSEST = 1e4  # how much less exact than the whole channel a rare mark may be
+
+
+@dataclass
+class Budget:
+    """A limit on work, counted in kernel entries so that it does not depend on the machine."""
+
+    limit: float = 2e9
+    spent: int = 0
+    layers: int = 0
+
+    def spend(self, work: int, layers: int) -> None:
+        self.spent += work + _LAYER_OVERHEAD * layers
+        self.layers += layers
+        if self.spent > self.limit:
+            raise ExhaustedError("work")
+
+
+class Objective:
+    def __init__(self, model: Model, rule: Rule | None = None, budget: Budget | None = None) -> None:
+        self.model, self.budget = model, budget or Budget()
+        self.rule = model.channel.first_rule if rule is None else rule
+        self.marks = model.channel.marks(self.rule)
+        self.cost_type = model.prior.cost_at(model.temperature)
+        self.start_time = self.marks[0].start.time
+        self.is_concave = all(mark.potential.concave for mark in self.marks)
+        self.is_scale_free = model.temperature.scales_out(self.marks[0].potential)
+
+    def unlimited(self) -> "Objective":
+        return Objective(self.model, self.rule, Budget(math.inf))
+
+    def terminal(self, mark: Mark, path: Path, resolution: Resolution) -> tuple[Terminal, tuple[float, float]]:
+        """Where the recursion starts, and how far its tilts can carry the walk."""
+        drift = mark.potential.drift(path.freedom, resolution.reach)
+        potential = mark.potential.covering(drift)
+        if path.tail == 0:
+            return potential.unsmoothed(float(path.variances[-1]), float(path.tilts[-1]), resolution), drift
+        return self.model.temperature.top(potential, path, resolution), drift
+
+    def recursion(self, mark: Mark, path: Path, resolution: Resolution, scale: float, folded: bool = True) -> Outcome:
+        """If `folded`, an even or periodic potential is run on half the line or on one period."""
+        own = resolution.for_rare_events(mark.potential.rarity)
+        terminal, drift = self.terminal(mark, path, own)
+        symmetry = mark.potential.symmetry if folded and mark.start is ORIGIN else Symmetry()
+        scale *= min(1 / (mark.probability * len(self.marks)), _LOOSEST)
+        outcome = recurse(Walk(terminal, symmetry, drift, mark.start), path, own, scale)
+        self.budget.spend(outcome.work, path.steps + 1)
+        return outcome
+
+    def phi(self, marks: Iterable[Mark], at: "Iterate") -> float:
+        """The share of some marks in Φ, on the path of an iterate."""
+        shares = (
+            mark.probability * self.recursion(mark, at.path, at.resolution, at.scale).expansion.value for mark in marks
+        )
+        return float(sum(shares))
+
+    def value_at(self, other: "Iterate") -> float:
+        """The value on the path of a nearby model."""
+        return self.evaluate(self.fitted(other.point), other.resolution).value
+
+    def fitted(self, point: Path) -> Path:
+        """A nearby model's point, made to begin at this one's start time, and with c = 1 if that is held."""
+        point = self.cost_type.begun_at(point, self.start_time)
+        if self.is_scale_free:
+            return point.with_unknowns(point.lengths, point.weights / point.tail, np.ones(1))
+        return point
+
+    def evaluate(self, point: Path, resolution: Resolution) -> "Iterate":
+        """Raise UnreachableError where the objective is infinite, or beyond the arithmetic."""
+        try:
+            with np.errstate(over="raise", invalid="raise", divide="raise"):
+                return Iterate(self, self.cost_type(point, resolution), resolution)
+        except (FloatingPointError, OverflowError, ZeroDivisionError):
+            raise UnreachableError("the functional overflows on this path") from None
+
+    def attempt(self, point: Path, resolution: Resolution) -> "Iterate | None":
+        try:
+            return self.evaluate(point, resolution)
+        except UnreachableError:
+            return None
+
+
+class Iterate:
+    """The objective at one point, with its derivatives."""
+
+    def __init__(self, objective: Objective, cost: Cost, resolution: Resolution) -> None:
+        self.objective, self.cost, self.resolution = objective, cost, resolution
+        self.point, self.path = cost.point, cost.path
+        path, combination, least = cost.path, objective.model.combination, objective.model.temperature.least_scale
+        objective.budget.spend(cost.work, (path.steps + 1) * (cost.work > 0))
+        self.spin_side = combination.offset + cost.value
+        self.scale = max(abs(self.spin_side), least) / combination.load
+        self.channel = Expansion.of_area(path, 0)
+        for mark in objective.marks:
+            outcome = objective.recursion(mark, path, resolution, self.scale)
+            self.channel = self.channel.plus(outcome.expansion, mark.probability)
+        self.value, self.multiplier, self.divisor = combination.combined(
+            self.spin_side, self.channel.value, path.freedom
+        )
+        self.rest = Expansion.of_area(path, combination.field**2 / 2).plus(self.channel, self.multiplier)  # all but A
+        magnitude = abs(combination.offset) + abs(cost.value) + abs(self.multiplier * self.channel.value)
+        self.noise = resolution.noise * max(magnitude / 2, least) / self.divisor
+        if not math.isfinite(self.value):
+            raise UnreachableError("the functional is infinite on this path")
+
+    def moved_to(self, point: Path) -> "Iterate | None":
+        """The same objective at another point, or None if that is out of reach."""
+        return self.objective.attempt(point, self.resolution)
+
+    @property
+    def public_path(self) -> OverlapPath:
+        return self.cost.public_path(self.objective.start_time)
+
+    @property
+    def replicon(self) -> Array:
+        """At each level, α E U″² over its critical value, less 1. Where it is positive, the level would split."""
+        return (self.rest.force_rate / -self.cost.force_rate - 1)[: len(self.path.weights)]
+
+    @cached_property
+    def raw_gradient(self) -> Array:
+        return (self.cost.gradient + self.rest.gradient(self.path)) / self.divisor
+
+    @cached_property
+    def derivatives(self) -> tuple[Array, Array]:
+        """The gradient and Hessian in the cost's local coordinates."""
+        gradient, hessian = self.raw_gradient * self.divisor, self.rest.raw_hessian(self.path)
+        change = self.objective.model.combination.divisor_change(
+            (self.spin_side, self.cost.gradient), (self.channel.value, self.channel.gradient(self.path))
+        )
+        if change is not None:
+            cross = np.outer(gradient, change)
+            hessian = hessian + cross + cross.T
+        gradient, hessian = self.cost.pull_back(gradient, hessian)
+        if self.objective.is_scale_free:
+            held = self.path.steps
+            gradient[held] = hessian[held] = hessian[:, held] = 0
+        return gradient / self.divisor, hessian / self.divisor

@@ -1,0 +1,103 @@
+"""Spins on the sphere. The unknowns are the overlaps themselves."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from capcalc.basics.errors import UnreachableError
+from capcalc.numerics.arrays import Array, suffix_sums
+from capcalc.parisi.functional.expansion import Expansion
+from capcalc.parisi.functional.path import GroundPath, Path
+from capcalc.parisi.priors.base import Cost, Prior
+from capcalc.parisi.temperature import ONE_STEP_TAILS, ZERO, thermal_one_step_paths
+from capcalc.quadrature.resolution import Resolution
+
+_ROOTS, _ROOT_WEIGHTS = np.polynomial.legendre.leggauss(24)
+_LEAST_GROWTH = 1e-100
+
+
+class _SphericalCost(Cost):
+    """½ ∫ dt/λ(t) up to the top, with λ(t) = ∫_t^1 γ, or c + ∫_t^1 μ."""
+
+    def __init__(self, point: Path, resolution: Resolution) -> None:
+        self.point = self.path = point
+        variances, n = point.variances, point.steps
+        if not point.tail > 0:
+            raise UnreachableError("the spherical cost is infinite at overlap 1")
+        rises = point.tilts * variances
+        upper = point.tail + np.concatenate((suffix_sums(rises[1:]), [0]))  # λ at each level
+        # Gauss nodes in log λ integrate the powers of λ without the cancellation of their closed forms.
+        growth = np.maximum(rises / upper, _LEAST_GROWTH)[:, None]
+        logarithm = np.log1p(growth)
+        climbed = np.expm1(logarithm * (1 + _ROOTS) / 2)
+        depth = variances[:, None] * climbed / growth  # back in time from the layer's upper end
+        lam = (upper[:, None] * (1 + climbed)).ravel()
+        dt = (variances[:, None] * logarithm / growth * (1 + climbed) * _ROOT_WEIGHTS / 2).ravel()
+        # How λ changes at each node, with a unit of ∫γ at each level and a unit of γ on each layer.
+        order = np.arange(n + 1)
+        by_level = np.broadcast_to((order[:, None] >= order)[:, :, None], (n + 1, *depth.shape))
+        is_below, is_own = (order[1:, None] > order)[:, :, None], (order[1:, None] == order)[:, :, None]
+        changes = np.concatenate((by_level, is_below * variances[1:, None, None] + is_own * depth)).reshape(
+            2 * n + 1, -1
+        )
+        first = -changes @ (dt / lam**2) / 2
+        self.value = float(dt @ (1 / lam)) / 2 + self._beyond_top()
+        self.force, self.force_rate = 2 * first[: n + 1], -1 / upper**2
+        self._expansion = Expansion(
+            self.value, self.force, self.force_rate, first[n + 1 :], (changes * (dt / lam**3)) @ changes.T
+        )
+        self.gradient = self._expansion.gradient(point)
+
+    def _beyond_top(self) -> float:
+        return 0
+
+    @classmethod
+    def near(cls, path: Path) -> Path:
+        return path
+
+    def logits_between(self, before: Array, after: Array) -> Array:
+        times, remaining = np.append(0, self.path.times), np.append(self.path.remaining, 0)
+        return np.log(times[:, None] + before) - np.log(remaining[:, None] + after)
+
+    def pull_back(self, gradient: Array, hessian: Array) -> tuple[Array, Array]:
+        moves = self.coordinates.jacobian
+        hessian = hessian + self._expansion.raw_hessian(self.path) + np.diag(gradient * self.coordinates.bend)
+        return gradient @ moves, moves.T @ hessian @ moves
+
+    def source_hessian(self) -> Array:
+        return self._expansion.hessian[self.path.steps :, self.path.steps :]
+
+
+class _ThermalCost(_SphericalCost):
+    def _beyond_top(self) -> float:
+        """½ log(1 − q_n)."""
+        tail = self.path.tail
+        return (math.log(tail) if 2 * tail < 1 else math.log1p(-self.path.variances.sum())) / 2
+
+    def one_step_starts(self, is_scale_free: bool) -> list[Path]:
+        return thermal_one_step_paths(self.path)
+
+
+class _GroundCost(_SphericalCost):
+    @classmethod
+    def begun_at(cls, point: Path, time: float) -> Path:
+        return replace(point, lengths=point.lengths * ((1 - time) / point.lengths.sum()))
+
+    def one_step_starts(self, is_scale_free: bool) -> list[Path]:
+        """Most of the freedom c + ∫μ is given to the new step: from near overlap 1, and from overlap 0."""
+        length = self.path.lengths.sum()
+        shapes = [(tail, tail, 1 / 2) for tail in ONE_STEP_TAILS] + [(1, tail, tail) for tail in ONE_STEP_TAILS[:-1]]
+        paths: list[Path] = []
+        for span, share, shrinkage in shapes:
+            c = self.path.tail * (1 if is_scale_free else shrinkage)
+            paths.append(GroundPath(length * np.array([1 - span, span], float), np.array([c / (share * length)]), c))
+        return paths
+
+
+class _Sphere(Prior):
+    def cooled(self, point: Path, factor: float) -> Path:
+        return GroundPath(point.lengths, point.weights * factor, factor)
+
+
+PRIOR = _Sphere("spherical", 0.0, (_ThermalCost, _GroundCost), ZERO, covers_bounded_ground_states=True)
