@@ -9,7 +9,8 @@ from capcalc.basics.errors import InputError
 from capcalc.formulas.cuts import NARROWEST, TooIntricateError
 from capcalc.formulas.intervals import Interval
 from capcalc.formulas.partition import Search, partition
-from capcalc.formulas.tree import Node
+from capcalc.formulas.calculus import JUMPS, KINKS, derivative
+from capcalc.formulas.tree import ZERO, Node, X, apply, substituted, variable
 from capcalc.numerics.arrays import Array
 from capcalc.potentials.admission import square_coefficients
 from capcalc.quadrature.rules import distinct
@@ -21,12 +22,28 @@ _SHIFT = 4.0  # the walk smooths out a shift of x by this much
 _NEGLIGIBLE = 1e-11
 _SAMPLED_CELLS = 40
 _RISING = 1.2
+_KINK = variable("the kink")
 
 
 def squared_size(tree: Node, values: Mapping[str, Array]) -> Array:
     """Roughly 1 + u², at some values of the marks."""
     found = tree(x=LIKELY_X[:, None], **{name: np.ravel(each) for name, each in values.items()})
     return 1 + np.fmax.reduce(found**2, axis=0, initial=0)
+
+
+def with_turning_kinks(tree: Node) -> Node:
+    """The tree, with one more switch wherever a kink or jump in x changes its direction.
+
+    At zero temperature nothing smooths that change, and on each side of it two rules can be exact.
+    """
+    found = tree
+    for node in () if tree.is_opaque else tree.nodes:
+        if node.op in (*KINKS, *JUMPS) and "x" in (test := node.args[0]).variables:
+            strength = substituted(derivative(substituted(tree, {node: _KINK}), _KINK.leaf), {_KINK: node})
+            if "x" not in (slope := derivative(test, "x")).variables and slope is not ZERO:
+                strength = substituted(strength, {X: -substituted(test, {X: ZERO}) * slope**-1})
+            found += apply("step", strength) if strength.variables - {"x"} and "x" not in strength.variables else 0
+    return found
 
 
 def feature_edges(
@@ -43,7 +60,7 @@ def feature_edges(
 
 
 def require_bounded_coefficient(
-    tree_at: Callable[[float], Node], approaches: Iterable[tuple[float, float]], option: str
+    tree_at: Callable[[float], Node], approaches: Iterable[tuple[float, ...]], option: str
 ) -> None:
     """Refuse a coefficient of x² that still rises from the first to the second value of any pair."""
     for near, far in approaches:

@@ -10,7 +10,7 @@ import numpy as np
 
 from capcalc.basics.errors import InputError
 from capcalc.channels.base import Cell, Channel, Mark, Rule
-from capcalc.channels.features import UNSEEN, feature_edges, require_bounded_coefficient, squared_size
+from capcalc.channels.features import UNSEEN, feature_edges, require_bounded_coefficient, squared_size, with_turning_kinks
 from capcalc.channels.samples import Samples, gaussian_samples
 from capcalc.formulas import regularity
 from capcalc.formulas.cuts import TooIntricateError
@@ -110,7 +110,7 @@ class Teacher:
         # The samples stop just short of the label's range, and a feature may lie in between.
         reach = regularity.range_of(self.label(0), dict.fromkeys(self._names, LINE))
         edges[[0, -1]] = max(edges[0] - spread, reach.low), min(edges[-1] + spread, reach.high)
-        edges = feature_edges(self.score.tree(), "y", edges, spread, {}, "score")
+        edges = feature_edges(with_turning_kinks(self.score.tree()), "y", edges, spread, {}, "score")
         masses = totals(np.clip(edges.searchsorted(y) - 1, 0, len(edges) - 2), weights, len(edges) - 1)
         return tuple(Cell.first(0, *ends, mass) for ends, mass in zip(pairwise(edges.tolist()), masses, strict=True))
 
@@ -124,14 +124,11 @@ class Teacher:
             draws = dict(
                 zip(self._names, np.random.default_rng(0).standard_normal((len(self._names), 200)), strict=True)
             )
-            near, far = (self.label(0)(**{name: size * draws[name] for name in draws}) for size in _FAR_OUT)
-            pairs = [(float(end(near)), float(end(far))) for end in (np.nanmin, np.nanmax)]
+            far = self.label(0)(**{name: _FAR_OUT[-1] * draws[name] for name in draws})
             reach = max(abs(cell.lower) + abs(cell.upper) for cell in self.first_rule)
-            finite = [
-                pair if math.isfinite(sum(pair)) else tuple(math.copysign(reach * each, pair[1]) for each in _FAR_OUT)
-                for pair in pairs
-            ]
-            require_bounded_coefficient(lambda y: self.score.tree(y=y), finite, "score")  # type: ignore[arg-type]
+            ends = (float(np.nanmin(far)), float(np.nanmax(far)))
+            pairs = [tuple(math.copysign(reach * each, end) for each in _FAR_OUT) for end in ends if abs(end) > reach]
+            require_bounded_coefficient(lambda y: self.score.tree(y=y), pairs, "score")
 
     def _labelled(self, angle: float, cell: Cell | None) -> list[_Label]:
         """The nodes of a cell's rule; with no cell, the atoms."""

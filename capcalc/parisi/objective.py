@@ -17,11 +17,11 @@ from capcalc.parisi.functional.recursion import Outcome, Walk, recurse
 from capcalc.parisi.model import Model
 from capcalc.parisi.priors.base import Cost
 from capcalc.potentials.start import ORIGIN
-from capcalc.potentials.terminal import Terminal
 from capcalc.quadrature.panels import Symmetry
 from capcalc.quadrature.resolution import Resolution
 
 _LAYER_OVERHEAD = 20_000  # what a layer costs whatever its size, in kernel entries
+_FARTHER = 1.05
 _LOOSEST = 1e4  # how much less exact than the whole channel a rare mark may be
 
 
@@ -53,21 +53,27 @@ class Objective:
     def unlimited(self) -> "Objective":
         return Objective(self.model, self.rule, Budget(math.inf))
 
-    def terminal(self, mark: Mark, path: Path, resolution: Resolution) -> tuple[Terminal, tuple[float, float]]:
-        """Where the recursion starts, and how far its tilts can carry the walk."""
-        drift = mark.potential.drift(path.freedom, resolution.reach)
-        potential = mark.potential.covering(drift)
+    def walk(self, mark: Mark, path: Path, resolution: Resolution, folded: bool = True) -> Walk:
+        """If `folded`, an even or periodic potential is held on half the line or on one period."""
+        potential, start = mark.potential, mark.start
+        drift = needed = potential.drift(path.freedom, resolution.reach)
+        far_drift: tuple[float, float] = (0, 0)
+        if path.steps and potential.steepens:
+            spread = (resolution.reach + 1) * float(np.sqrt(path.variances).sum()) + max(map(abs, start.span))
+            left, right = potential.drift(path.freedom, spread)
+            far_drift = left * (left < _FARTHER * drift[0]), right * (right > _FARTHER * drift[1])
+            needed = left - spread, right + spread
+        potential = potential.covering(needed)
         if path.tail == 0:
-            return potential.unsmoothed(float(path.variances[-1]), float(path.tilts[-1]), resolution), drift
-        return self.model.temperature.top(potential, path, resolution), drift
+            terminal = potential.unsmoothed(float(path.variances[-1]), float(path.tilts[-1]), resolution)
+        else:
+            terminal = self.model.temperature.top(potential, path, resolution)
+        return Walk(terminal, potential.symmetry if folded and start is ORIGIN else Symmetry(), drift, start, far_drift)
 
     def recursion(self, mark: Mark, path: Path, resolution: Resolution, scale: float, folded: bool = True) -> Outcome:
-        """If `folded`, an even or periodic potential is run on half the line or on one period."""
         own = resolution.for_rare_events(mark.potential.rarity)
-        terminal, drift = self.terminal(mark, path, own)
-        symmetry = mark.potential.symmetry if folded and mark.start is ORIGIN else Symmetry()
         scale *= min(1 / (mark.probability * len(self.marks)), _LOOSEST)
-        outcome = recurse(Walk(terminal, symmetry, drift, mark.start), path, own, scale)
+        outcome = recurse(self.walk(mark, path, own, folded), path, own, scale)
         self.budget.spend(outcome.work, path.steps + 1)
         return outcome
 

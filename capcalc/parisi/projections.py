@@ -121,7 +121,7 @@ def _ground_law(mark: Mark, outcome: Outcome, at: Iterate) -> _Law:
     edges, c = outcome.top.edges, at.path.tail
     walk, terminal = (
         _Density(edges, outcome.top_law, at.path.variances[-1]),
-        at.objective.terminal(mark, at.path, FINE)[0],
+        at.objective.walk(mark, at.path, FINE).terminal,
     )
 
     def law(h: Array) -> tuple[Array, Array]:

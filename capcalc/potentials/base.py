@@ -15,7 +15,13 @@ from capcalc.quadrature.resolution import Resolution
 FARTHEST = 1e4  # no projection is followed beyond this
 _HALF = np.concatenate((np.arange(0.01, 10, 0.04), np.geomspace(10, FARTHEST, 200)))
 SURVEY: Array = np.concatenate((-_HALF[::-1], _HALF))
-_STARTS = np.array([-1, -0.6, -0.3, -0.1, 0, 0.1, 0.3, 0.6, 1])[:, None]
+_STEEPENING_AT, _STEEPENING = np.array([1, 4, 16]), 4.2  # a straight line gives 4
+STARTS = np.array([-1, -0.6, -0.3, -0.1, 0, 0.1, 0.3, 0.6, 1])  # of walks, in units of the reach
+
+
+def farthest_moves(moved: Array) -> tuple[float, float]:
+    """Outward, to the left and to the right, of walks from the STARTS."""
+    return min(moved[STARTS <= 0].min(), 0), max(moved[STARTS >= 0].max(), 0)
 
 
 class Arcs(NamedTuple):
@@ -105,15 +111,26 @@ class Potential(ABC):
         weights, value = weights[weights > 0] / weights.sum(), value[weights > 0]
         return float(weights @ (value - weights @ value) ** 2)
 
+    @cached_property
+    def steepens(self) -> bool:
+        """Whether u rises faster than linearly at one end, so that the farther out a walk is, the more it is carried."""
+        y, value = self.survey
+        for end in (0, -1):
+            outer, middle, inner = np.interp(y[end] / _STEEPENING_AT, y, value).tolist()
+            if outer - middle > _STEEPENING * (middle - inner) > 0:
+                return True
+        return False
+
     def drift(self, freedom: float, reach: float) -> tuple[float, float]:
         """How far left and right the tilt can carry a walk from within `reach` of 0. `freedom` is c + ∫μ, or ∫γ."""
+        if self.steepens and 2 * freedom * max(self.square_coefficients) >= 1:
+            raise UnreachableError("the potential outgrows the Gaussian weight on this path")
         y, value = self.survey
-        x = reach * _STARTS
+        x = reach * STARTS[:, None]
         best = (value - (y - x) ** 2 / (2 * freedom)).argmax(axis=1)
         if (best[0] == 0 and value[0] > value[1]) or (best[-1] == len(y) - 1 and value[-1] > value[-2]):
             raise UnreachableError("the potential outgrows the Gaussian weight on this path")
-        moved = y[best] - x[:, 0]
-        return min(moved[x[:, 0] <= 0].min(), 0), max(moved[x[:, 0] >= 0].max(), 0)
+        return farthest_moves(y[best] - x[:, 0])
 
     def unsmoothed(self, variance: float, tilt: float, resolution: Resolution) -> Terminal:
         """u itself, meshed for a transform of this variance and tilt. It serves when the top overlap is 1."""

@@ -7,7 +7,7 @@ import numpy as np
 from capcalc.basics.errors import UnreachableError
 from capcalc.numerics import tails
 from capcalc.numerics.arrays import EMPTY, Array, Indices, ragged, run_starts
-from capcalc.potentials.base import Arcs, Potential
+from capcalc.potentials.base import STARTS, Arcs, Potential, farthest_moves
 from capcalc.potentials.terminal import Terminal, TopColumns
 from capcalc.quadrature.panels import Symmetry
 from capcalc.quadrature.resolution import Resolution
@@ -43,6 +43,13 @@ class PiecewiseQuadratic(Potential):
     def maximiser(self, x: Array, c: float, arcs: Arcs, arc: Indices) -> Array:
         _, slope, curvature = self.on_piece(x, arcs.piece[arc])
         return np.minimum(np.maximum(x + c * slope / (1 - c * curvature), arcs.lower[arc]), arcs.upper[arc])
+
+    def drift(self, freedom: float, reach: float) -> tuple[float, float]:
+        arcs, count = self.arcs(freedom), len(self.lower)
+        x, arc = (reach * STARTS).repeat(count), np.tile(np.arange(count), len(STARTS))
+        y = self.maximiser(x, freedom, arcs, arc)
+        best = (self.on_piece(y, arc)[0] - (y - x) ** 2 / (2 * freedom)).reshape(-1, count).argmax(axis=1)
+        return farthest_moves((y - x).reshape(-1, count)[np.arange(len(STARTS)), best])
 
     def _require_finite(self, variance: float) -> None:
         if variance * self.curvature.max() >= 1:

@@ -16,7 +16,7 @@ from capcalc.channels.teacher import TaughtChannel, Teacher
 from capcalc.commands.of_potentials import Pursuit
 from capcalc.numerics.arrays import TINY, Array
 from capcalc.parisi.objective import Budget, Objective
-from capcalc.parisi.outer.averaging import averaged, refined, with_rule_for
+from capcalc.parisi.outer.averaging import averaged, is_settled, refined, with_rule_for
 from capcalc.parisi.outer.maximiser import Maximiser, Peak, Point, highest_of
 from capcalc.parisi.search import steering
 from capcalc.parisi.search.goal import Goal, Satisfied, Solution
@@ -32,7 +32,9 @@ _APART, _APART_IN_PLANE = 0.65, 1.05
 _RINGS = ((0.75, 8), (1.6, 16))
 _RIM, _RIM_WITH_NOISE, _RAYS = 96, 16, 3  # directions in which the score at |r| = 1 is found, and those then followed
 _PROBING_DEPTH = 1.0
-_FIRST_STEP, _SETTLED, _MOST_RULES = 0.2, 0.2, 4
+_FIRST_STEP = 0.2
+_RULE_SHARES = (steering.COARSE_RULE, steering.COARSE_RULE / 4, steering.RULE_SHARE)
+_NEAR_CEILING = 1e-3  # beyond this share of the score's spread the first rule tells that the ceiling is not reached
 _SAMPLE_ERROR = 3e-10  # relative: what the rule for the teacher's Gaussians may miss
 _ALIGNED = {"phase": "RS", "steps": 0, "q_min": 1.0, "q_max": 1.0}
 
@@ -114,20 +116,23 @@ class _Search:
         value, error = self.teacher.aligned_score(angle, round(side), is_exact)
         return _Aligned(direction, self.alpha * value, self.alpha * error)
 
-    def ceiling(self) -> tuple[float, float]:
-        """The total if every sample had its best score, and its error."""
+    def ceiling(self, near: float | None = None) -> tuple[float, float]:
+        """The total if every sample had its best score, and its error. It is ∞ if it is far above the value `near`."""
         objective = self.objective(np.zeros(self.size))
         depth = summit_depth(objective, self.goal)
 
         def share(marks: Sequence[Mark]) -> float:
             return self.alpha * ceiling_of(marks, depth)
 
-        if (value := share(objective.marks)) == math.inf:
-            return value, 0
+        if (value := share(objective.marks)) == math.inf or (near is not None and value - near > _NEAR_CEILING * self.spread(objective)):
+            return math.inf, 0
         _, change, error = refined(
             objective.model.channel, objective.rule, share, steering.RULE_SHARE * self.goal.allowed(value)
         )
         return value + change, error + self.alpha * depth + _SAMPLE_ERROR * abs(value)
+
+    def spread(self, objective: Objective) -> float:
+        return self.alpha * sum(mark.probability * math.sqrt(mark.potential.variance) for mark in objective.marks)
 
     def rim(self) -> list[_Aligned]:
         """The best directions at |r| = 1, the highest first."""
@@ -159,7 +164,7 @@ class _Search:
         rule = (
             None
             if probe.is_satisfied
-            else with_rule_for(probe.solution.best, self.goal.rough.tightened(1 / steering.COARSE_RULE)).rule
+            else with_rule_for(probe.solution.best, self.goal.rough, 1).rule
         )
         return self.maximiser(rule, self.goal).peaks(
             [np.zeros(self.size), *rings, *rays], _APART if self.size == 1 else _APART_IN_PLANE
@@ -167,18 +172,16 @@ class _Search:
 
     def refine(self, best: Point) -> Point:
         """The rule for the labels is chosen at the best overlap, which then may move."""
-        goal = self.goal.tightened(steering.LADDER_SHARE)
-        for _ in range(_MOST_RULES):
+        for share in _RULE_SHARES:
             if best.is_satisfied:
                 return best
-            rule = with_rule_for(best.solution.best, self.goal).rule
-            maximiser, start = self.maximiser(rule, goal), best
-            best = maximiser.ascend(maximiser.rough(best.parameters), _FIRST_STEP)
-            if not rule or _length(best.parameters - start.parameters) < _SETTLED:
+            rule = with_rule_for(best.solution.best, self.goal, share).rule
+            maximiser = self.maximiser(rule, self.goal.tightened(steering.LADDER_SHARE))
+            best = maximiser.ascend(maximiser.rough(best.parameters) if rule else best, _FIRST_STEP)
+            if best.is_satisfied:
+                return best
+            if is_settled(best.solution, found := averaged(best.solution, self.goal), self.goal):
                 break
-        if best.is_satisfied:
-            return best
-        found = averaged(best.solution, self.goal)
         error = best.error + found.error - best.solution.error + _SAMPLE_ERROR * abs(best.value)
         if _length(best.parameters) > _STEEPEST - _SPACING / 100:
             # The value is concave in √(1 − r²) here, so its tangent bounds what lies between this r and 1.
@@ -187,8 +190,8 @@ class _Search:
 
     def best(self) -> tuple[float, float, Array, Solution | Satisfied | None]:
         """The maximum of (1/d) Σ score, its error, the overlap, and what was found there, unless |r| = 1."""
-        rim, (ceiling, ceiling_error) = self.rim(), self.ceiling()
-        edge = rim[0]
+        edge = (rim := self.rim())[0]
+        ceiling, ceiling_error = self.ceiling(edge.value)
         if ceiling - edge.value <= steering.OUTER_SETTLED * self.goal.allowed(
             edge.value
         ):  # the teacher scores perfectly
@@ -200,7 +203,7 @@ class _Search:
             default=None,
         )
         if best and best.is_satisfied:
-            return ceiling, ceiling_error, _overlap(best.parameters), best.inner
+            return *self.ceiling(), _overlap(best.parameters), best.inner
         if best and _length(best.parameters) > _STEEPEST / 2:
             edge = max(
                 edge, self.aligned(best.parameters / _length(best.parameters)), key=lambda each: each.value - each.error

@@ -36,6 +36,7 @@ class Walk(NamedTuple):
     symmetry: Symmetry
     drift: tuple[float, float]  # how far the tilt can carry the walk, to the left and to the right
     start: Start = ORIGIN
+    far_drift: tuple[float, float] = (0, 0)  # the same for a walk from the end of the range, if u keeps steepening
 
 
 class Outcome(NamedTuple):
@@ -103,15 +104,15 @@ class _Mesher:
         self._times = walk.start.time + variances.cumsum()
         # Each level covers all that the kernels of the level below it can reach.
         self._spread = ((resolution.reach + _OVERHANG) * np.sqrt(variances).cumsum()).tolist()
+        self._shares = ((path.tilts * variances).cumsum() / path.freedom).tolist()  # of the drift, at a steady pace
         self._pushes = np.minimum((path.tilts > 0).cumsum(), _MOST_PUSHES).tolist()
 
     def level(self, index: int, centres: Array, widths: Array, layer: Layer | None) -> _Level:
         """The level below a layer; with none, the top."""
         walk, resolution, pushed = self._walk, self._resolution, self._pushes[index]
         (first, last), spread = walk.start.span, self._spread[index]
-        lower, upper = walk.symmetry.domain(
-            first - spread + pushed * float(walk.drift[0]), last + spread + pushed * float(walk.drift[1])
-        )
+        left, right = (self._shares[index] * far if far else pushed * float(near) for near, far in zip(walk.drift, walk.far_drift, strict=True))
+        lower, upper = walk.symmetry.domain(first - spread + left, last + spread + right)
         edges = graded_edges(lower, upper, centres, widths)
         if layer is None:
             edges = with_joints(edges, walk.terminal.joints)

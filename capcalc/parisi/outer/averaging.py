@@ -53,11 +53,11 @@ def refined_at(at: Iterate, allowed: float) -> Refinement:
     return refined(objective.model.channel, objective.rule, lambda marks: rate * objective.phi(marks, at), allowed)
 
 
-def with_rule_for(at: Iterate, goal: Goal) -> Objective:
+def with_rule_for(at: Iterate, goal: Goal, share: float = steering.COARSE_RULE) -> Objective:
     """The same model, with a rule that is fine enough to search on near this path."""
     objective = at.objective
     return Objective(
-        objective.model, refined_at(at, steering.COARSE_RULE * goal.allowed(at.value)).rule, objective.budget
+        objective.model, refined_at(at, share * goal.allowed(at.value)).rule, objective.budget
     )
 
 
@@ -69,14 +69,19 @@ def averaged(solution: Solution, goal: Goal) -> Solution:
     return solution.corrected(change, error + margins.CORRECTION_DOUBT * abs(change))
 
 
+def is_settled(before: Solution, after: Solution, goal: Goal) -> bool:
+    """Whether the correction for the rule was small enough to need no new search."""
+    return abs(after.value - before.value) <= steering.COARSE_RULE * goal.allowed(after.value)
+
+
 def climb_averaged(objective: Objective, goal: Goal) -> Solution:
     if not objective.rule:
         return climb(objective, goal)
     # The RS path tells cheaply how fine the rule must be; the full path then confirms it.
     at = climb(objective, goal.symmetric).best
-    while True:
-        solution = climb(with_rule_for(at, goal), goal.tightened(steering.LADDER_SHARE))
+    for share in (steering.COARSE_RULE, steering.RULE_SHARE):
+        solution = climb(with_rule_for(at, goal, share), goal.tightened(steering.LADDER_SHARE))
         found, at = averaged(solution, goal), solution.best
-        is_settled = abs(found.value - solution.value) <= steering.COARSE_RULE * goal.allowed(found.value)
-        if is_settled or sum(cell.order for cell in at.objective.rule) > steering.MOST_NODES / 2:
-            return found
+        if is_settled(solution, found, goal):
+            break
+    return found

@@ -9,6 +9,7 @@ from capcalc.numerics.arrays import TINY, Array
 from capcalc.parisi.functional.path import Path
 from capcalc.parisi.objective import Iterate
 from capcalc.parisi.search import steering
+from capcalc.quadrature.resolution import FINEST
 
 
 class Descent(NamedTuple):
@@ -144,3 +145,20 @@ def descend(current: Iterate, precision: float = 0, stop_below: float = -math.in
     else:
         step = _newton_step(current, radius)
     return Descent(current, step.shortfall)
+
+
+def stationary(near: Iterate) -> Iterate:
+    """From the end of a descent, solve the path's own equations. They stay sharp where the value is flat to rounding."""
+    best = current = near.objective.evaluate(near.point, FINEST)
+    shortest = steering.NEARLY_STATIONARY
+    for _ in range(steering.POLISHING_STEPS + 1):
+        (gradient, hessian), free = current.derivatives, slice(int(current.cost.coordinates.floor == 0), None)
+        step = np.zeros(len(gradient))
+        step[free] = -np.linalg.lstsq(hessian[free, free], gradient[free])[0]
+        if not (length := np.abs(step).max()) < shortest / 2:
+            break
+        best, shortest = current, length
+        if length < steering.STATIONARY or not (moved := current.moved_to(current.cost.coordinates.moved(step))):
+            break
+        current = moved
+    return best

@@ -13,6 +13,7 @@ FLAT_CURVATURE = 1e-14  # relative to the largest
 ACCEPTED, ADEQUATE, DIRECT, GOOD, WIDENING = 0.01, 0.2, 0.3, 0.6, 2.5
 EXACT = 1e-6  # a descent ends when it promises this share of the noise,
 POLISHING_STEPS = 3  # or after this many steps that rounding cannot tell apart
+NEARLY_STATIONARY, STATIONARY = 0.1, 1e-11  # the lengths of a first and a last step on the equations themselves
 BLURRED = 30.0  # a gain of fewer noises than this may not show in a value
 SHRUNK = 2.0  # once an increment has fallen by this much in its logarithm, try the path without it
 RADIUS_AFTER_MERGE = 0.3
