@@ -28,7 +28,7 @@ def _run() -> None:
     # The matrices are small: BLAS threads only add to the start-up, and fight with the workers.
     os.environ.update(SINGLE_THREADED)
     try:
-        build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="capcalc")
+        build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="capcalc", windows_expand_args=False)
     except CapcalcError as error:
         notify(f"error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)

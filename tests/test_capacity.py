@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from models import half_space, ratio_of, u_function
 from oracles import agree, mean_squared_violation
 
 import capcalc
-from capcalc.constraints.named import half_space, u_function
-from capcalc.parisi import ladder
-from capcalc.parisi.ladder import Goal, climb
-from capcalc.quantities.capacity import ratio_problem
+from capcalc.parisi.search import steering
+from capcalc.parisi.search.goal import Goal
+from capcalc.parisi.search.ladder import climb
 
 
 @settings(max_examples=20)
@@ -108,7 +108,7 @@ def test_bad_input_names_its_cause(options, cause):
 
 
 def test_a_missed_tolerance_raises_with_an_honest_result(monkeypatch):
-    monkeypatch.setattr(ladder, "MOST_STEPS", 2)
+    monkeypatch.setattr(steering, "MOST_STEPS", 2)
     with pytest.raises(capcalc.ResultError) as caught:
         capcalc.spherical(margin=-1)
     assert caught.value.result.status == "tolerance-missed"
@@ -133,6 +133,6 @@ def test_a_result_is_immutable_and_can_be_pickled():
     ],
 )
 def test_the_work_stays_small(spins, closed, goal, most_layers):
-    problem = ratio_problem(spins, closed)
+    problem = ratio_of(spins, closed)
     climb(problem, goal)
     assert problem.budget.layers <= most_layers

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from capcalc import InputError
 from capcalc.constraints.literal import parse_literal
-from capcalc.potentials.expression import FUNCTIONS, Expression
-from capcalc.potentials.formulas import combination
+from capcalc.formulas.expression import FUNCTIONS, Expression
+from capcalc.quantities.given import formula_channel
 from capcalc.tables.batch import Batch
 from capcalc.tables.ranges import parse_values
 
@@ -89,7 +89,7 @@ def test_any_text_as_a_range(text):
     ],
 )
 def test_formulas_mean_what_they_say(text, expected):
-    assert Expression(text, "potential", ["x"])({"x": np.array([2.0])}) == pytest.approx([expected])
+    assert Expression(text, "potential", ["x"]).tree()(x=np.array([2.0])) == pytest.approx([expected])
 
 
 @pytest.mark.parametrize(
@@ -126,8 +126,8 @@ FORMULAS = st.recursive(
 def test_any_text_as_a_potential(text):
     with result_or_refusal():
         expression, x = Expression(text, "potential", ["x"]), np.array([-1.2345, 0.0789, 2.3456])
-        found = combination([(1.0, expression)])(x)
-        assert found == pytest.approx(expression({"x": x}), rel=1e-6, abs=1e-6 * np.abs(found).max())
+        found = formula_channel(text, "potential", None, 1).marks(())[0].potential(x)
+        assert found == pytest.approx(expression.tree()(x=x), rel=1e-6, abs=1e-6 * np.abs(found).max())
 
 
 @settings(max_examples=400)

@@ -6,28 +6,26 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from models import formula_channel, half_space, penalised, ratio_of, slab, sum_of, u_function
 from oracles import nested_phi, spherical_cost, u_function_log_mass
 
 import capcalc
-from capcalc.constraints.named import half_space, slab, u_function
-from capcalc.parisi.first_order import first_order_test
-from capcalc.parisi.path import Path
-from capcalc.parisi.problem import Problem, single
-from capcalc.potentials.expression import Expression
-from capcalc.potentials.formulas import combination
-from capcalc.potentials.penalties import SetPotential
+from capcalc.parisi.functional.path import GroundPath, ThermalPath
+from capcalc.parisi.search.first_order import first_order_test
+from capcalc.parisi.search.goal import Goal
+from capcalc.parisi.search.ladder import climb
+from capcalc.parisi.temperature import ZERO
 from capcalc.quadrature.resolution import FINE, FINEST, STANDARD
 
-WARM = Path(np.array([0.2, 0.3, 0.25, 0.25]), np.array([0.3, 0.3, 0.4]))
-COLD = Path(np.array([0.3, 0.4, 0.3]), np.array([0.8, 1.5]), 0.6)
-TANH = combination([(2.0, Expression("tanh(x)", "potential", ["x"]))])
+WARM = ThermalPath(np.array([0.2, 0.3, 0.25, 0.25]), np.array([0.3, 0.3, 0.4]))
+COLD = GroundPath(np.array([0.3, 0.4, 0.3]), np.array([0.8, 1.5]), 0.6)
 PROBLEMS = {
-    "Ising ratio": (Problem("ising", single(SetPotential(u_function(1))), None, offset=math.log(2)), WARM),
-    "spherical wall": (Problem("spherical", single(SetPotential(half_space(-1))), 6), WARM),
-    "field": (Problem("ising", single(TANH), 2, field_squared=0.2), WARM),
-    "jamming": (Problem("spherical", single(SetPotential(u_function(1))), None, cold=True), COLD),
-    "cold count": (Problem("spherical", single(SetPotential(half_space(0), "count", 1)), 3, cold=True), COLD),
-    "cold Ising": (Problem("ising", single(SetPotential(half_space(0), "quadratic", 1)), 2, cold=True), COLD),
+    "Ising ratio": (ratio_of("ising", u_function(1)), WARM),
+    "spherical wall": (sum_of("spherical", penalised(half_space(-1)), 6), WARM),
+    "field": (sum_of("ising", formula_channel("tanh(x)", 2), 2, field=math.sqrt(0.2)), WARM),
+    "jamming": (ratio_of("spherical", u_function(1)), COLD),
+    "cold count": (sum_of("spherical", penalised(half_space(0), "count", 1), 3, ZERO), COLD),
+    "cold Ising": (sum_of("ising", penalised(half_space(0), "quadratic", 1), 2, ZERO), COLD),
 }
 
 
@@ -54,7 +52,7 @@ def test_the_gradient_matches_differences(name):
     at = problem.evaluate(problem.fitted(path), FINE)
     gradient, _ = at.derivatives
     direction = np.random.default_rng(0).normal(size=len(gradient)) * (gradient != 0) * 1e-4
-    below, above = (problem.evaluate(at.cost.chart.moved(side * direction), FINE).value for side in (-1, 1))
+    below, above = (problem.evaluate(at.cost.coordinates.moved(side * direction), FINE).value for side in (-1, 1))
     assert (above - below) / 2 == pytest.approx(gradient @ direction, rel=1e-5)
 
 
@@ -64,8 +62,23 @@ def test_the_spherical_hessian_matches_differences(name):
     at = problem.evaluate(path, FINEST)
     _, hessian = at.derivatives
     direction = np.random.default_rng(1).normal(size=len(hessian)) * 1e-3
-    below, above = (problem.evaluate(at.cost.chart.moved(side * direction), FINEST).value for side in (-1, 1))
+    below, above = (problem.evaluate(at.cost.coordinates.moved(side * direction), FINEST).value for side in (-1, 1))
     assert above + below - 2 * at.value == pytest.approx(direction @ hessian @ direction, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "objective",
+    [ratio_of("ising", u_function(1.5)), sum_of("ising", formula_channel("abs(x)"), 1, ZERO)],
+    ids=["warm", "cold"],
+)
+def test_the_ising_hessian_matches_differences_at_the_optimum(objective):
+    """Newton's model leaves out a term that is proportional to the gradient."""
+    at = objective.evaluate(climb(objective, Goal(rsb=2)).point, FINEST)
+    _, hessian = at.derivatives
+    direction = np.random.default_rng(2).normal(size=len(hessian)) * 2e-3
+    direction[0] *= at.cost.coordinates.floor != 0
+    below, above = (objective.evaluate(at.cost.coordinates.moved(side * direction), FINEST).value for side in (-1, 1))
+    assert above + below - 2 * at.value == pytest.approx(direction @ hessian @ direction, rel=1e-3)
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
@@ -79,8 +92,8 @@ def test_levels_of_no_weight_change_nothing(name):
 @pytest.mark.parametrize("mu", [5.7, 60])
 def test_mass_beyond_a_barely_rounded_corner_is_kept(c, mu):
     """The linear penalty's envelope is a Huber function, whose one-step recursion can be summed directly."""
-    path, width = Path(np.array([0.06, 0.94]), np.array([mu]), c), 2.4
-    problem = Problem("spherical", single(SetPotential(slab(width), "linear", 1)), 100, cold=True)
+    path, width = GroundPath(np.array([0.06, 0.94]), np.array([mu]), c), 2.4
+    problem = sum_of("spherical", penalised(slab(width), "linear", 1), 100, ZERO)
     half = width + np.sinh(np.linspace(-np.arcsinh(width / 1e-4), 12, 100_001)) * 1e-4  # graded toward the corner
     x, y = np.linspace(-2, 2, 81), np.concatenate((-half[::-1], half))
     depth = np.maximum(np.abs(y) - width, 0)
@@ -89,4 +102,6 @@ def test_mass_beyond_a_barely_rounded_corner_is_kept(c, mu):
         np.log(np.average(tilted, weights=np.gradient(y) * np.exp(-((y - each) ** 2) / (2 * 0.94)))) / mu for each in x
     ]
     expected = np.average(inner, weights=np.exp(-(x**2) / (2 * 0.06)))
-    assert problem.phi(path, STANDARD, 1e-3) == pytest.approx(expected, rel=1e-7)
+    assert problem.recursion(problem.marks[0], path, STANDARD, 1e-3).expansion.value == pytest.approx(
+        expected, rel=1e-7
+    )

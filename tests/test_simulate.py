@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from models import half_space, square_wave, u_function, wedge
 from scipy.optimize import minimize
 
 import capcalc
 from capcalc.checks import simulation
-from capcalc.constraints.named import half_space, square_wave, u_function, wedge
 
 
 @settings(max_examples=60)

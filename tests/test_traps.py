@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 import pytest
+from models import half_space, ratio_of, square_wave
 from oracles import agree, mean_squared_violation, nested_phi, u_function_log_mass
 from scipy.special import log_ndtr, ndtr
 
 import capcalc
-from capcalc.constraints.named import half_space, square_wave
-from capcalc.parisi.ladder import Goal, climb
-from capcalc.parisi.minimiser import descend
-from capcalc.parisi.path import Path
+from capcalc.parisi.functional.path import GroundPath, ThermalPath
+from capcalc.parisi.search.goal import Goal
+from capcalc.parisi.search.ladder import climb
+from capcalc.parisi.search.newton import descend
 from capcalc.quadrature.resolution import FINEST, STANDARD
-from capcalc.quantities.capacity import ratio_problem
 
 
 def test_rungs_that_agree_do_not_end_the_climb():
@@ -43,8 +43,10 @@ def test_a_jump_is_found():
 
 
 def test_no_start_beats_the_best_single_step():
-    problem, result = ratio_problem("spherical", square_wave(2)), capcalc.spherical("squarewave", delta=2, rsb=1)
-    starts = [Path(np.array([1 - rest, rest]), np.array([mu / rest]), 1.0) for rest in (0.9, 1e-4) for mu in (0.3, 300)]
+    problem, result = ratio_of("spherical", square_wave(2)), capcalc.spherical("squarewave", delta=2, rsb=1)
+    starts = [
+        GroundPath(np.array([1 - rest, rest]), np.array([mu / rest]), 1.0) for rest in (0.9, 1e-4) for mu in (0.3, 300)
+    ]
     minima = [descend(problem.evaluate(start, STANDARD)).best.value for start in starts]
     assert max(minima) > min(minima) * (1 + 1e-4)  # some starts do get stuck
     assert agree(result, min(minima), 1e-9)
@@ -85,7 +87,7 @@ def test_a_tiny_phi_keeps_relative_accuracy():
 
 @pytest.mark.parametrize("margin", [-0.05, -0.02])
 def test_a_small_negative_margin_gains_over_rs_at_little_cost(margin):
-    problem = ratio_problem("spherical", half_space(margin))
+    problem = ratio_of("spherical", half_space(margin))
     solution = climb(problem, Goal())
     assert solution.symmetric.value - solution.value == pytest.approx(0.5 * abs(margin) ** 3, rel=0.2)
     assert problem.budget.layers < 150
@@ -108,10 +110,10 @@ def test_the_upper_bound_is_the_value_of_the_path_on_finer_nodes(spins, margin):
     result = getattr(capcalc, spins)(margin=margin)
     path = result.path
     if spins == "spherical":
-        point = Path(np.diff([0, *path.q, 1]), np.diff([0, *path.mu]), path.c)
+        point = GroundPath(np.diff([0, *path.q, 1]), np.diff([0, *path.mu]), path.c)
     else:
-        point = Path(np.append(np.diff([0, *path.a]), 50), np.diff([0, *path.gamma]))
-    again = ratio_problem(spins, half_space(margin)).evaluate(point, FINEST)
+        point = ThermalPath(np.append(np.diff([0, *path.a]), 50), np.diff([0, *path.gamma]))
+    again = ratio_of(spins, half_space(margin)).evaluate(point, FINEST)
     assert again.value == pytest.approx(result.upper_bound, rel=1e-10)
     assert result.capacity <= result.upper_bound
 

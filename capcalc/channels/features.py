@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 
 from capcalc.basics.errors import InputError
+from capcalc.formulas.calculus import JUMPS, KINKS, derivative
 from capcalc.formulas.cuts import NARROWEST, TooIntricateError
 from capcalc.formulas.intervals import Interval
 from capcalc.formulas.partition import Search, partition
-from capcalc.formulas.calculus import JUMPS, KINKS, derivative
 from capcalc.formulas.tree import ZERO, Node, X, apply, substituted, variable
 from capcalc.numerics.arrays import Array
 from capcalc.potentials.admission import square_coefficients

@@ -11,7 +11,13 @@ import numpy as np
 
 from capcalc.basics.errors import ComputationError, InputError
 from capcalc.channels.base import Cell, GivenChannel, Mark, Rule
-from capcalc.channels.features import UNSEEN, feature_edges, require_bounded_coefficient, squared_size, with_turning_kinks
+from capcalc.channels.features import (
+    UNSEEN,
+    feature_edges,
+    require_bounded_coefficient,
+    squared_size,
+    with_turning_kinks,
+)
 from capcalc.channels.laws import MOST_VALUES, ContinuousLaw, DiscreteLaw, Law
 from capcalc.formulas import regularity
 from capcalc.formulas.intervals import LINE, Interval
@@ -87,7 +93,14 @@ class FormulaChannel(GivenChannel):
                 {name: side for name, side in ranges.items() if name != law.name},
             )
             for tree in self._trees:
-                edges = feature_edges(with_turning_kinks(tree) if self.is_cold else tree, law.name, edges, law.spread, others, self.formula.option)
+                edges = feature_edges(
+                    with_turning_kinks(tree) if self.is_cold else tree,
+                    law.name,
+                    edges,
+                    law.spread,
+                    others,
+                    self.formula.option,
+                )
             found.append(edges)
         return found
 

@@ -10,7 +10,13 @@ import numpy as np
 
 from capcalc.basics.errors import InputError
 from capcalc.channels.base import Cell, Channel, Mark, Rule
-from capcalc.channels.features import UNSEEN, feature_edges, require_bounded_coefficient, squared_size, with_turning_kinks
+from capcalc.channels.features import (
+    UNSEEN,
+    feature_edges,
+    require_bounded_coefficient,
+    squared_size,
+    with_turning_kinks,
+)
 from capcalc.channels.samples import Samples, gaussian_samples
 from capcalc.formulas import regularity
 from capcalc.formulas.cuts import TooIntricateError
@@ -103,7 +109,7 @@ class Teacher:
 
     def _cells(self, y: Array, weights: Array) -> Rule:
         lower, median, upper = np.quantile(y, [1 / 6, 1 / 2, 5 / 6], weights=weights, method="inverted_cdf")
-        spread = (upper - lower) / 2 or np.ptp(y) or 1
+        spread = float((upper - lower) / 2 or np.ptp(y) or 1)
         distances = _BULK * spread * _TAIL_RATIO ** np.arange(math.log(np.ptp(y) / spread + 1, _TAIL_RATIO))
         edges = np.concatenate((median - distances, median + distances))
         edges = np.union1d(edges[(y.min() < edges) & (edges < y.max())], [y.min(), y.max()])

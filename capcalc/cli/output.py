@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from capcalc.basics.errors import ComputationError, InputError, UsageError
 from capcalc.basics.spelling import choice, printable
@@ -15,8 +16,11 @@ from capcalc.tables.layout import Layout
 from capcalc.tables.library import read_jobs
 from capcalc.tables.resume import Progress, progress_of
 from capcalc.tables.sink import Sink, require_writable
-from capcalc.tables.table import Done, Table
+from capcalc.tables.table import Done, Table, Task
 from capcalc.tables.workers import solve_all
+
+if TYPE_CHECKING:
+    from capcalc.cli.plots import Plot
 
 _MOST_MESSAGES = 20
 _DEPEND_ON_THE_ROW = ("mass",)  # whether these are right depends on the other options
@@ -90,54 +94,73 @@ def _format_for(layout: Layout, destination: Destination) -> Format:
     return JsonObject(columns) if name == "json" and is_one_row else destination.format_with(columns)
 
 
+def _plot_for(layout: Layout, destination: Destination) -> "Plot | None":
+    if not destination.plot:
+        return None
+    if not find_spec("matplotlib"):
+        raise InputError("--plot needs matplotlib, which is optional: pip install matplotlib")
+    from capcalc.cli.plots import Plot
+
+    require_writable(destination.plot, layout.table.sources)
+    if destination.resume or (destination.file and destination.plot.absolute() == destination.file.absolute()):
+        raise InputError(
+            "--plot draws the rows of this run into a file of its own: it cannot go with --resume, or share -o"
+        )
+    return Plot(destination.plot, layout)
+
+
+def _progress_in(destination: Destination, layout: Layout, format: Format, tasks: Iterator[Task]) -> Progress:
+    if not destination.resume:
+        return Progress()
+    if destination.file is None or destination.format_name() not in ("csv", "tsv", "jsonl"):
+        raise InputError("--resume finishes a CSV, TSV or JSON Lines file: give one with -o")
+    return progress_of(destination.file, layout, format, tasks)
+
+
+@contextmanager
+def _framed(sink: Sink, format: Format, is_open: bool) -> Iterator[Callable[[str, bool], None]]:
+    """Yield a writer of rows. The opening waits for the first of them, so that a refusal writes nothing."""
+
+    def write(text: str, has_succeeded: bool) -> None:
+        nonlocal is_open
+        sink.write(text if is_open else format.opening() + text, has_succeeded)
+        is_open = True
+
+    try:
+        yield write
+        write("", False)
+    finally:
+        # Even an interrupted array or tabular is closed, so that what was written can be read.
+        if is_open:
+            with suppress(*(ComputationError, BrokenPipeError) * bool(sys.exception())):
+                sink.write(format.closing())
+
+
 def deliver(table: Table, destination: Destination, show: str | None = None) -> int:
     """Return the exit code."""
     layout, jobs, file = Layout(table, show), read_jobs(destination.jobs), destination.file
-    format, tasks, progress = _format_for(layout, destination), iter(table.tasks), Progress()
-    plot = None
+    format, tasks = _format_for(layout, destination), iter(table.tasks)
     if file:
         require_writable(file, table.sources)
-    if destination.plot:
-        if not find_spec("matplotlib"):
-            raise InputError("--plot needs matplotlib, which is optional: pip install matplotlib")
-        from capcalc.cli.plots import Plot
-
-        require_writable(destination.plot, table.sources)
-        if destination.resume or (file and destination.plot.absolute() == file.absolute()):
-            raise InputError(
-                "--plot draws the rows of this run into a file of its own: it cannot go with --resume, or share -o"
-            )
-        plot = Plot(destination.plot, layout)
-    if destination.resume:
-        if file is None or destination.format_name() not in ("csv", "tsv", "jsonl"):
-            raise InputError("--resume finishes a CSV, TSV or JSON Lines file: give one with -o")
-        progress = progress_of(file, layout, format, tasks)
-    count = None if table.count is None else table.count - progress.tasks
-    failures, is_open = progress.failures, False
+    plot, progress = _plot_for(layout, destination), _progress_in(destination, layout, format, tasks)
+    count, failures = None if table.count is None else table.count - progress.tasks, progress.failures
     with (
         closing(Sink(file, progress.size)) as sink,
         closing(solve_all(itertools.chain(progress.unwritten, tasks), count, jobs)) as results,
+        _framed(sink, format, progress.size > 0) as write,
+        _progress_bar(table, progress.tasks, destination) as advance,
     ):
-        opening = "" if progress.size else format.opening()
-        try:
-            with _progress_bar(table, progress.tasks, destination) as advance:
-                for done in results:
-                    if not is_open:
-                        _refuse_bad_usage(done, table)
-                    with advance():
-                        sink.write(("" if is_open else opening) + "".join(map(format.line, layout.rows(done))))
-                        is_open = True
-                        failures = _report_failures(done, table, failures)
-                    if plot:
-                        plot.add(done)
-            if not is_open:
-                sink.write(opening)
-                is_open = True
-        finally:
-            # Even an interrupted array or tabular is closed, so that what was written can be read.
-            if is_open:
-                with suppress(*(ComputationError, BrokenPipeError) * bool(sys.exception())):
-                    sink.write(format.closing())
+        for index, done in enumerate(results):
+            if not index:
+                _refuse_bad_usage(done, table)
+            with advance():
+                write("".join(map(format.line, layout.rows(done))), any(each.succeeded for each in done.results))
+                failures = _report_failures(done, table, failures)
+            if plot:
+                plot.add(done)
+    if sink.is_withheld:
+        notify(f"{'no row succeeded' if failures else 'there was no input'}, so {file} is left as it was")
+        return 1
     if failures and not table.is_single:
         notify(f"{failures} row{'s' * (failures > 1)} failed: see the status and message columns")
     if plot:

@@ -33,6 +33,7 @@ class Command:
     examples: tuple[str, ...]
     spins: str | None = None  # if they are not an option
     is_cold: bool = False  # whether its path is one of μ
+    is_verifiable: bool = False
     has_forces: bool = False
     has_branches: bool = False  # whether a case has a row for each of several answers
     ladder: str | None = None  # an option through which a case runs, a row for each value, unless it is given

@@ -79,6 +79,7 @@ class FreeEnergy(Result):
     "--spins spherical --potential 'tanh(x)' --beta 2 --alpha 2",
     "--spins ising --penalty count --beta 2 --alpha 0.9",
     "--spins ising --potential '-relu(t-x)' --mark 't=normal(0,0.5)' --alpha 1",
+    is_verifiable=True,
 )
 def free_energy(
     spins: Annotated[str, _SPINS],
@@ -158,6 +159,7 @@ class GroundState(Result):
     "--spins ising --loss '-abs(x)' --alpha 1",
     "--spins spherical --penalty count --alpha 3",
     is_cold=True,
+    is_verifiable=True,
 )
 def ground_state(
     spins: Spins,

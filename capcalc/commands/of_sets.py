@@ -61,6 +61,7 @@ class Capacity(Result):
     "--margin -1:1:0.25 -o table.csv",
     "--set '(-inf,-2] U [1.5,inf)' --show path",
     spins="ising",
+    is_verifiable=True,
 )
 def ising(
     set: Set = "halfspace",
@@ -90,6 +91,7 @@ def ising(
     spins="spherical",
     is_cold=True,
     has_forces=True,
+    is_verifiable=True,
 )
 def spherical(
     set: Set = "halfspace",
@@ -121,6 +123,7 @@ class Entropy(Result):
     "The log of the number (or share) of solutions, per spin.",
     "--spins ising --alpha 0.5",
     "--spins spherical --margin -1 --alpha 0.9c,0.99c",
+    is_verifiable=True,
 )
 def entropy(
     spins: Spins,

@@ -89,7 +89,7 @@ def _beta_or_infinity(value: Any, name: str) -> float:
 def numbers(value: Any, name: str) -> tuple[float, ...]:
     if isinstance(value, str):
         value = re.split(r"\s*[,;]\s*|\s+", plain(value).strip("[] "))
-    is_several = isinstance(value, Iterable) and getattr(value, "ndim", 1)
+    is_several = isinstance(value, Iterable) and getattr(value, "ndim", 1) != 0
     found = tuple(number(each, name) for each in (value if is_several else [value]))
     if not 0 < len(found) <= MOST_VALUES:
         raise InputError(f"{name} must have from 1 to {MOST_VALUES} values, not {len(found)}", name)

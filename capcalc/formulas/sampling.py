@@ -43,7 +43,7 @@ def sampled_cuts(tree: Node, name: str, edges: Array, others: Box, lines: int, k
     around = np.clip(edges.searchsorted(kept[1]) - np.array([[1], [0]]), 0, len(edges) - 1)
     kept = np.array([np.tile(kept[0], 3), np.append(kept[1], edges[around])])
     if is_pooled:
-        switches = merged_switches(0 * switches.line, switches.at - NARROWEST, switches.at + NARROWEST)
+        switches = merged_switches(0 * switches.at, switches.at - NARROWEST, switches.at + NARROWEST)
     return Cuts.of(switches, kept[0] * (not is_pooled), kept[1])
 
 

@@ -94,7 +94,7 @@ def _crossings(potential: Potential, c: float, arcs: Arcs) -> Array:
         step = 2 * lead / (rate + np.sqrt(rate * rate + 2 * np.abs(lead) / c / 2**turn) + TINY)
         return lead * ~is_tied, x - step * ~is_tied, is_tied
 
-    x, is_found = rising_roots(newton, x, np.full(len(x), -np.inf), np.full(len(x), np.inf))
+    roots, is_found = rising_roots(newton, x, np.full(len(x), -np.inf), np.full(len(x), np.inf))
     if not is_found:
         raise UnreachableError("the potential's envelope cannot be found")
-    return x
+    return roots

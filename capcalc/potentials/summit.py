@@ -15,6 +15,7 @@ _ZOOMS, _ACROSS = 14, np.linspace(0, 1, 17)
 _LAST_STRETCH = 10  # samples
 _LOCATED, _NARROWEST = 1e-14, 1e-12
 _DECIMALS = 13
+_QUARTERS, _FLAT = np.array([[0.75, 0.25], [0.25, 0.75]]), 100
 
 
 class Summit(NamedTuple):
@@ -51,8 +52,14 @@ def summit(potential: Potential, depth: float) -> Summit | None:
         lambda x: (potential.anywhere(x) >= top - depth) != is_high[turns], y[turns], y[turns + 1], _LOCATED
     )
     ends = np.concatenate(([-math.inf] * int(is_high[0]), np.round(ends, _DECIMALS), [math.inf] * int(is_high[-1])))
+    ends = ends.reshape(-1, 2)
+    # Where u is not flat, the stretch only stands for the single point in its middle.
+    bounded = np.flatnonzero(np.isfinite(ends).all(axis=1))
+    quarters = potential.anywhere((ends[bounded] @ _QUARTERS).ravel()).reshape(-1, 2)
+    peaked = bounded[(quarters < top - depth / _FLAT).all(axis=1)]
+    ends[peaked] = ends[peaked].mean(axis=1, keepdims=True)
     intervals = ((lower, max(upper, lower + _NARROWEST * max(abs(lower), 1)) if math.isfinite(lower) else upper)
-                 for lower, upper in ends.reshape(-1, 2).tolist())  # fmt: skip
+                 for lower, upper in ends.tolist())  # fmt: skip
     return Summit(round(top, _DECIMALS) + 0.0, tuple(intervals))
 
 

@@ -23,7 +23,10 @@ from capcalc.quantities.question import Settings
 _ANNEALED = -1  # in place of a number of steps: the path held at overlap 0, from which an even set starts
 _FRACTIONS = (0.1, 0.3, 0.5, 0.7, 0.85, 0.96, 0.998)
 _BEFORE_JAMMING, _SURELY_STABLE = 1 - 2e-6, 1e-4
-_BEYOND, _WELL_BEYOND = (0.008, 0.016, 0.032, 0.064), 0.1  # how far past the last line the next kind of path is looked for
+_BEYOND, _WELL_BEYOND = (
+    (0.008, 0.016, 0.032, 0.064),
+    0.1,
+)  # how far past the last line the next kind of path is looked for
 _FITTED = np.array([1, 1.4, 1.9, 2.5, 3.2, 4])  # multiples of the first distance at which a new step is resolved
 _PHASES = {_ANNEALED: "annealed", 0: "RS", 1: "one-step"}
 _EXACT = Goal(tolerance=1e-9, floor=1e-12, name_phase=False)
@@ -133,7 +136,11 @@ class _Lines:
 
         width, cruder = window(len(_FITTED)), window(len(_FITTED) - 1)
         error = birth.error + 2 * abs(width - cruder)
-        return _Line(birth.alpha + width, error, "continuous", steps) if width > error else birth._replace(error=error + width)
+        return (
+            _Line(birth.alpha + width, error, "continuous", steps)
+            if width > error
+            else birth._replace(error=error + width)
+        )
 
     def _locate(self, steps: int, passed: float, failed: float) -> _Line:
         if steps > 0:  # within the bracket one branch is followed

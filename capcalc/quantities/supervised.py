@@ -124,7 +124,9 @@ class _Search:
         def share(marks: Sequence[Mark]) -> float:
             return self.alpha * ceiling_of(marks, depth)
 
-        if (value := share(objective.marks)) == math.inf or (near is not None and value - near > _NEAR_CEILING * self.spread(objective)):
+        if (value := share(objective.marks)) == math.inf or (
+            near is not None and value - near > _NEAR_CEILING * self.spread(objective)
+        ):
             return math.inf, 0
         _, change, error = refined(
             objective.model.channel, objective.rule, share, steering.RULE_SHARE * self.goal.allowed(value)
@@ -161,11 +163,7 @@ class _Search:
             for index in range(count)
         ]
         probe = self.maximiser(None, self.goal).at(_PROBING_DEPTH * rim[0].direction, self.goal.rough.symmetric)
-        rule = (
-            None
-            if probe.is_satisfied
-            else with_rule_for(probe.solution.best, self.goal.rough, 1).rule
-        )
+        rule = None if probe.is_satisfied else with_rule_for(probe.solution.best, self.goal.rough, 1).rule
         return self.maximiser(rule, self.goal).peaks(
             [np.zeros(self.size), *rings, *rays], _APART if self.size == 1 else _APART_IN_PLANE
         )

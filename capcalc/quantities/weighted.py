@@ -161,7 +161,7 @@ class _Search:
             return tuple(
                 each - rates[active] + 2 * slack * (place.sum(axis=1) > 0)
                 for each, place in ((upper, high), (value, middle))
-            )  # type: ignore[return-value]
+            )
 
         if not self.names:
             return np.zeros(0), 0

@@ -44,8 +44,10 @@ def batch(file: str | Path, *, jobs: int | None = None, **defaults: Any) -> Iter
 
 def verify(file: str | Path | Result | Mapping[str, Any]) -> Results[Any]:
     """Check a result, its `to_dict()`, or each result in a JSON or JSON Lines file. A failed check raises."""
+    if isinstance(file, Results):
+        return Results(row for each in file for row in verify(each))
     if isinstance(file, Result | Mapping):
-        record = file.to_dict() if isinstance(file, Result) else file
+        record = file.to_dict() | dict(file.inputs) if isinstance(file, Result) else file
         return Results([VERIFY.answer({"record": record})])
     with opened(file) as text:
         rows = Results(_results(saved_results(text, file), 1))

@@ -1,9 +1,11 @@
 """Where rows go: standard output, or a file in which every row written is whole."""
 
 import contextlib
+import errno
 import os
 import stat
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -25,14 +27,31 @@ def require_writable(path: Path, sources: Sequence[Path]) -> None:
 
 
 class Sink:
-    """The file is not touched until the first write, so a refused command loses nothing."""
+    """A file that holds something is not replaced until a row has succeeded, so a failed command loses nothing."""
 
     def __init__(self, path: Path | None, keep: int = 0) -> None:
         self._path, self._size = path, keep
         self._descriptor: int | None = None
+        is_at_stake = not keep and path is not None and path.is_file() and path.stat().st_size > 0
+        self._held = tempfile.TemporaryFile() if is_at_stake else None  # noqa: SIM115
 
-    def write(self, text: str) -> None:
-        data = text.encode(errors="replace")
+    @property
+    def is_withheld(self) -> bool:
+        return self._held is not None
+
+    def write(self, text: str, has_succeeded: bool = False) -> None:
+        if self._held is None:
+            self._put(text.encode(errors="replace"))
+            return
+        self._held.write(text.encode(errors="replace"))
+        if has_succeeded:
+            held, self._held = self._held, None
+            with held:
+                held.seek(0)
+                for line in held:
+                    self._put(line)
+
+    def _put(self, data: bytes) -> None:
         try:
             if self._path is None:
                 sys.stdout.buffer.write(data)
@@ -50,6 +69,10 @@ class Sink:
         except BrokenPipeError:
             raise
         except OSError as error:
+            if (
+                os.name == "nt" and self._path is None and error.errno == errno.EINVAL
+            ):  # how Windows reports a closed pipe
+                raise BrokenPipeError from None
             self._trim()
             advice = "; the rows before it are intact, and --resume will finish the file" if self._size else ""
             raise ComputationError(f"cannot write {self._path or 'the output'}: {error.strerror}{advice}") from None
@@ -60,5 +83,7 @@ class Sink:
             os.ftruncate(self._descriptor, self._size)
 
     def close(self) -> None:
+        if self._held is not None:
+            self._held.close()
         if self._descriptor is not None:
             os.close(self._descriptor)

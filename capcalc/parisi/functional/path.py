@@ -38,7 +38,7 @@ class Path(ABC):
     def with_unknowns(self, lengths: Array, weights: Array, free_tail: Array) -> Self: ...
 
     @abstractmethod
-    def heaviest_additions(self, probed: "Path", above: Array | Indices) -> Array:
+    def heaviest_additions(self, probed: "Path", above: Indices) -> Array:
         """The largest new weight, at each level of `probed`, for which a quadratic model means anything.
 
         `above` has the index of this path's next level.
@@ -125,7 +125,7 @@ class ThermalPath(Path):
     def with_unknowns(self, lengths: Array, weights: Array, free_tail: Array) -> Self:
         return type(self)(lengths, weights)
 
-    def heaviest_additions(self, probed: Path, above: Array | Indices) -> Array:
+    def heaviest_additions(self, probed: Path, above: Indices) -> Array:
         weights = np.append(self.weights, self.weights[-1])
         return np.maximum(weights[above], weights[np.maximum(above - 1, 0)]) / 2
 
@@ -162,7 +162,7 @@ class GroundPath(Path):
     def with_unknowns(self, lengths: Array, weights: Array, free_tail: Array) -> Self:
         return type(self)(lengths, weights, float(free_tail[0]))
 
-    def heaviest_additions(self, probed: Path, above: Array | Indices) -> Array:
+    def heaviest_additions(self, probed: Path, above: Indices) -> Array:
         freedom = probed.tail + suffix_sums(probed.tilts * probed.variances)[1:]
         return 2 * freedom / np.maximum(probed.remaining, TINY)
 

@@ -111,7 +111,10 @@ class _Mesher:
         """The level below a layer; with none, the top."""
         walk, resolution, pushed = self._walk, self._resolution, self._pushes[index]
         (first, last), spread = walk.start.span, self._spread[index]
-        left, right = (self._shares[index] * far if far else pushed * float(near) for near, far in zip(walk.drift, walk.far_drift, strict=True))
+        left, right = (
+            self._shares[index] * far if far else pushed * float(near)
+            for near, far in zip(walk.drift, walk.far_drift, strict=True)
+        )
         lower, upper = walk.symmetry.domain(first - spread + left, last + spread + right)
         edges = graded_edges(lower, upper, centres, widths)
         if layer is None:

@@ -56,9 +56,7 @@ def refined_at(at: Iterate, allowed: float) -> Refinement:
 def with_rule_for(at: Iterate, goal: Goal, share: float = steering.COARSE_RULE) -> Objective:
     """The same model, with a rule that is fine enough to search on near this path."""
     objective = at.objective
-    return Objective(
-        objective.model, refined_at(at, share * goal.allowed(at.value)).rule, objective.budget
-    )
+    return Objective(objective.model, refined_at(at, share * goal.allowed(at.value)).rule, objective.budget)
 
 
 def averaged(solution: Solution, goal: Goal) -> Solution:

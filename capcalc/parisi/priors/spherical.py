@@ -41,7 +41,7 @@ class _SphericalCost(Cost):
         changes = np.concatenate((by_level, is_below * variances[1:, None, None] + is_own * depth)).reshape(
             2 * n + 1, -1
         )
-        first = -changes @ (dt / lam**2) / 2
+        first = changes @ (dt / lam**2) / -2
         self.value = float(dt @ (1 / lam)) / 2 + self._beyond_top()
         self.force, self.force_rate = 2 * first[: n + 1], -1 / upper**2
         self._expansion = Expansion(

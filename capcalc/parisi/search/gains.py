@@ -52,7 +52,9 @@ class Gains:
         """What a level at each probe would gain alone."""
         scan = self.scan
         # Near the end of time a new level mostly takes the place of c, and gains little unless c gives way.
-        gradient, curvatures = self._one_at_a_time(scan.at.path.free_tail.any() and not scan.at.objective.is_scale_free)
+        gradient, curvatures = self._one_at_a_time(
+            bool(scan.at.path.free_tail.any()) and not scan.at.objective.is_scale_free
+        )
         # Between two levels that would both split, a slight misfit of their weights can hide the dip of G itself.
         splits = np.concatenate(([False], scan.unstable[scan.real], [False]))
         dips = (scan.derivative < -scan.blur) | (splits[:-1] & splits[1:])[scan.length_index]

@@ -7,10 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capcalc.checks import parabolas
-from capcalc.checks.parabolas import Cells
-from capcalc.numerics.arrays import Array, totals
+from capcalc.checks import second_quadrature as quadrature
+from capcalc.checks.second_quadrature import Cells
+from capcalc.numerics.arrays import TINY, Array, totals
 from capcalc.numerics.audit import exact_log_mass
+
+_OUT_OF_SIGHT = 150  # in squared standard deviations, beyond the nearest interval
+_EMPTY = 1e-14
+_SLIVER, _LARGEST_EXPONENT = 1e-4, 60
+_EXPONENT_ERROR, _FAR_EXPONENT_ERROR = 0.3, 300  # the most that tilt × error may be, within reach and beyond it
+_BARE_RANGE, _INSET = 1.5, 1e-11
+_FAINT = 1e-11
 
 
 class Source(NamedTuple):
@@ -39,7 +46,7 @@ def _hard_top(intervals: Array, variance: float) -> Callable[[Array], Array]:
     def at(x: float) -> float:
         ends = (intervals - x) / math.sqrt(variance)
         depth = np.maximum(np.maximum(ends[:, 0], -ends[:, 1]), 0)
-        logs = sorted(exact_log_mass(*pair) for pair in ends[depth**2 < depth.min() ** 2 + 150].tolist())
+        logs = sorted(exact_log_mass(*pair) for pair in ends[depth**2 < depth.min() ** 2 + _OUT_OF_SIGHT].tolist())
         return logs[-1] + math.log1p(sum(math.exp(each - logs[-1]) for each in logs[:-1]))
 
     return lambda x: np.array([at(each) for each in x.tolist()])
@@ -60,11 +67,11 @@ class Recursion:
         widest: float = math.inf,
     ) -> None:
         self.exact_tails, self.widest = exact_tails, widest
-        self.source, self.variances, self.tilts, self.error = source, np.maximum(variances, 1e-14), tilts, error
-        self.cutoff = 0.5 * source.reach**2 - (2 if exact_tails else 9)
+        self.source, self.variances, self.tilts, self.error = source, np.maximum(variances, _EMPTY), tilts, error
+        self.cutoff = source.reach**2 / 2 - (2 if exact_tails else 9)
         times = self.variances.cumsum()
         self.levels: list[Cells] = []
-        smoothing = 0.0 if cold else tail
+        smoothing = 0 if cold else tail
         function = self._top(tail, cold, float(times[-1]) + smoothing)
         for index in range(len(variances) - 1, -1, -1):
             cells = (
@@ -90,9 +97,9 @@ class Recursion:
     ) -> Cells:
         source, deviation = self.source, math.sqrt(whole)
         half = (source.reach + 4) * deviation
-        lower, upper = (0.0, source.period) if source.period else (source.core[0] - half, source.core[1] + half)
+        lower, upper = (0, source.period) if source.period else (source.core[0] - half, source.core[1] + half)
         width = math.sqrt(smoothing)
-        graded = width * 4.0 ** np.arange(12) if width else np.empty(0)
+        graded = width * 4 ** np.arange(12) if width else np.empty(0)
         near = np.add.outer(
             source.joints, np.concatenate((-graded[graded < deviation], [0], graded[graded < deviation]))
         ).ravel()
@@ -104,14 +111,17 @@ class Recursion:
 
         def allowed(left: Array, right: Array) -> Array:
             away = np.maximum(np.maximum(left - source.core[1], source.core[0] - right), 0) * (not source.period)
-            unlikely = np.exp(np.minimum(away**2 / (2 * time), 60)) * np.maximum(1e-4 * deviation / (right - left), 1)
+            unlikely = np.exp(np.minimum(away**2 / (2 * time), _LARGEST_EXPONENT)) * np.maximum(
+                _SLIVER * deviation / (right - left), 1
+            )
             return np.minimum(
-                self.error * unlikely, 0.3 / (tilt + 1e-300) * np.where(away > source.reach * deviation, 1e3, 1)
+                self.error * unlikely,
+                np.where(away > source.reach * deviation, _FAR_EXPONENT_ERROR, _EXPONENT_ERROR) / (tilt + TINY),
             )
 
         if not source.even:
-            return parabolas.fit(function, edges, allowed, inset)
-        half_line = parabolas.fit(function, np.append(0, edges[edges > 0]), allowed, inset)
+            return quadrature.fit(function, edges, allowed, inset)
+        half_line = quadrature.fit(function, np.append(0, edges[edges > 0]), allowed, inset)
         mirrored = Cells(-half_line.right, -half_line.left, half_line.values[:, ::-1])
         return Cells(*(np.concatenate(pair) for pair in zip(mirrored, half_line, strict=True)))
 
@@ -121,25 +131,25 @@ class Recursion:
             if self.exact_tails:
                 return _hard_top(source.intervals, tail)
             left, right = np.clip(source.intervals, -100, 100).T
-            return self._transform(Cells(left, right, np.zeros((len(left), 3))), tail, 1.0, tiled=False)
+            return self._transform(Cells(left, right, np.zeros((len(left), 3))), tail, 1, tiled=False)
         if source.intervals is not None:
             ends = source.intervals
             return lambda x: (
                 -(np.maximum(np.maximum(ends[:, 0] - x[:, None], x[:, None] - ends[:, 1]), 0).min(axis=1) ** 2)
                 / (2 * tail)
             )
-        bare = self._fit(source.values, whole, 1.5 * whole, 0.0, 0.0 if cold else 1.0, inset=1e-11)
+        bare = self._fit(source.values, whole, _BARE_RANGE * whole, 0, 0 if cold else 1, inset=_INSET)
         if tail == 0:
             return bare
         if not cold:
-            return self._transform(bare, tail, 1.0)
+            return self._transform(bare, tail, 1)
         bare = bare.tiled(source.period, 0)
-        return lambda x: parabolas.envelope(bare, x, tail)
+        return lambda x: quadrature.envelope(bare, x, tail)
 
     def _transform(self, cells: Cells, variance: float, tilt: float, tiled: bool = True) -> Callable[[Array], Array]:
         cells = cells.tiled(self.source.period if tiled else None, self.source.reach * math.sqrt(variance))
-        return lambda x: parabolas.transform(
-            cells, x, variance, tilt, self.cutoff, faint=tiled and tilt * self.error < 1e-11
+        return lambda x: quadrature.transform(
+            cells, x, variance, tilt, self.cutoff, faint=tiled and tilt * self.error < _FAINT
         )
 
     def passage(self, top_slope: Callable[[Cells], Array] | None = None) -> Passage:
@@ -150,13 +160,13 @@ class Recursion:
         kernels, laws, gradient = [], [], []
         for stored, variance, tilt in zip(self.levels, self.variances, self.tilts, strict=True):
             cells = stored.tiled(self.source.period, self.source.reach * math.sqrt(variance))
-            found = parabolas.pairs(cells, x, variance, tilt, self.cutoff)
-            weights = parabolas.normalised(found, len(x))[1]
-            mean = parabolas.mean_of(found, weights, cells.values, len(x))
+            found = quadrature.pairs(cells, x, variance, tilt, self.cutoff)
+            weights = quadrature.normalised(found, len(x))[1]
+            mean = quadrature.mean_of(found, weights, cells.values, len(x))
             if tilt:
                 gradient.append(law @ (mean - below) / tilt)
             else:
-                gradient.append(0.5 * law @ (parabolas.mean_of(found, weights, cells.values**2, len(x)) - mean**2))
+                gradient.append(law @ (quadrature.mean_of(found, weights, cells.values**2, len(x)) - mean**2) / 2)
             kernels.append((found, weights, len(x)))
             if len(kernels) == len(self.levels):
                 density = (
@@ -173,5 +183,5 @@ class Recursion:
             slope = top_slope(self.levels[-1])
             for (found, weights, rows), law in zip(kernels[::-1], laws[::-1], strict=True):
                 squares.append(law @ slope.ravel() ** 2)
-                slope = parabolas.mean_of(found, weights, slope.reshape(-1, 3), rows)
+                slope = quadrature.mean_of(found, weights, slope.reshape(-1, 3), rows)
         return Passage(self.value, np.array(gradient[1:]), np.array(squares[::-1]), float(density))

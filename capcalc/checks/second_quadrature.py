@@ -16,6 +16,9 @@ from capcalc.numerics.arrays import Array, Indices, totals
 _MOST_CELLS = 12_000
 _NODES, _WEIGHTS = np.array([-1, 0, 1]) * math.sqrt(0.6), np.array([5, 8, 5]) / 9
 _MOST_PAIRS = 4_000_000
+_ROUNDING, _NARROWEST = 1e-12, 1e-9
+_MOST_CONVEX, _JUST_CONCAVE, _FLAT = 0.98, 1 - 1e-9, 0.02
+_FAINT_CELL, _FAINT_ROW = 1e-7, 1e-6
 _TOO_FINE = "this result has too many features for the independent quadrature"
 
 
@@ -45,13 +48,13 @@ def fit(
 ) -> Cells:
     """Halve cells until a parabola predicts the quarter points. With an `inset`, ends are one-sided limits."""
     left, right = edges[:-1], edges[1:]
-    places = np.array([inset, 0.25, 0.5, 0.75, 1 - inset])
+    places = np.array([inset, 1 / 4, 1 / 2, 3 / 4, 1 - inset])
     values = function((left[:, None] + (right - left)[:, None] * places).ravel()).reshape(-1, 5)
     found: list[Cells] = []
     while True:
         predicted = values[:, ::2] @ np.array([[3, -1], [6, 6], [-1, 3]]) / 8
         error = np.abs(predicted - values[:, 1::2]).max(axis=1)
-        done = (error <= allowed(left, right) + 1e-12 * np.abs(values).max(axis=1)) | (right - left < 1e-9)
+        done = (error <= allowed(left, right) + _ROUNDING * np.abs(values).max(axis=1)) | (right - left < _NARROWEST)
         middle = (left + right) / 2
         halves = Cells(np.append(left, middle), np.append(middle, right), np.vstack((values[:, :3], values[:, 2:])))
         done = np.tile(done, 2)
@@ -70,7 +73,9 @@ def _contenders(cells: Cells, x: Array, variance: float, tilt: float, cutoff: fl
     """The pairs of a point and a cell whose exponent may come within `cutoff` of the point's highest."""
     low, middle, high = (2 * variance * tilt * cells.values).T
     ceiling = (
-        np.maximum(np.maximum(low, high), middle) + np.abs(high + low - 2 * middle) / 8 + 2 * variance * (cutoff + 1e-9)
+        np.maximum(np.maximum(low, high), middle)
+        + np.abs(high + low - 2 * middle) / 8
+        + 2 * variance * (cutoff + _NARROWEST)
     )
     centre, half = (cells.left + cells.right) / 2, (cells.right - cells.left) / 2
     rows, chosen, total, size = [], [], 0, max(30_000 // len(half), 1)
@@ -102,7 +107,7 @@ def _peaks(cells: Cells, x: Array, variance: float, tilt: float, cutoff: float) 
     low, middle, high = (tilt * cells.values).T
     slope, bend, gaussian = (high - low) / 2, high + low - 2 * middle, half * half / variance
     # A cell too convex for a Gaussian is integrated with less curvature and the same mean. A supremum needs no care.
-    kept = np.minimum(bend, (0.98 if cutoff else 1 - 1e-9) * gaussian)
+    kept = np.minimum(bend, (_MOST_CONVEX if cutoff else _JUST_CONCAVE) * gaussian)
     if cutoff:
         middle, bend = middle + (bend - kept) / 6, kept
     offset = (x[row] - (cells.left + half)[cell]) / half[cell]
@@ -114,13 +119,13 @@ def _peaks(cells: Cells, x: Array, variance: float, tilt: float, cutoff: float) 
         cell,
         centre,
         precision,
-        middle[cell] + best * (slope + 0.5 * bend[cell] * best) - 0.5 * gaussian * (best - offset) ** 2,
+        middle[cell] + best * (slope + bend[cell] * best / 2) - gaussian * (best - offset) ** 2 / 2,
     )
 
 
 def envelope(cells: Cells, x: Array, c: float) -> Array:
     """sup over y of { U(y) − (y − x)²/2c }."""
-    peaks = _peaks(cells, x, c, 1.0, 0.0)
+    peaks = _peaks(cells, x, c, 1, 0)
     return np.maximum.reduceat(peaks.top, peaks.row.searchsorted(np.arange(len(x))))
 
 
@@ -136,9 +141,7 @@ class Pairs(NamedTuple):
 def pairs(cells: Cells, x: Array, variance: float, tilt: float, cutoff: float) -> Pairs:
     row, cell, centre, precision, top = _peaks(cells, x, variance, tilt, cutoff)
     log_integral, mean, square = _moments(centre, precision)
-    log_mass = (
-        top + log_integral + np.log((cells.right - cells.left)[cell] / 2) - 0.5 * math.log(2 * math.pi * variance)
-    )
+    log_mass = top + log_integral + np.log((cells.right - cells.left)[cell] / 2) - math.log(2 * math.pi * variance) / 2
     return Pairs(row, cell, log_mass, np.stack(((square - mean) / 2, 1 - square, (square + mean) / 2), axis=1))
 
 
@@ -147,18 +150,18 @@ def _moments(centre: Array, precision: Array) -> tuple[Array, Array, Array]:
     side, centre = np.where(centre < 0, -1, 1), np.abs(centre)
     best = np.minimum(centre, 1)
     log_integral, mean, square = np.empty((3, len(centre)))
-    flat = precision * (centre + 1) < 0.02
+    flat = precision * (centre + 1) < _FLAT
     at, scale = centre[flat, None], precision[flat, None]
-    weights = _WEIGHTS * np.exp(-0.5 * scale * (_NODES - best[flat, None]) * (_NODES + best[flat, None] - 2 * at))
+    weights = _WEIGHTS * np.exp(-scale / 2 * (_NODES - best[flat, None]) * (_NODES + best[flat, None] - 2 * at))
     total = weights.sum(axis=1)
     log_integral[flat], mean[flat], square[flat] = np.log(total), weights @ _NODES / total, weights @ _NODES**2 / total
 
     at, root = centre[~flat], np.sqrt(precision[~flat])
     lower, upper = (-1 - at) * root, (1 - at) * root
     log_upper = log_ndtr(upper)
-    log_probability = log_upper + np.log(-np.expm1(log_ndtr(lower) - log_upper)) + 0.5 * math.log(2 * math.pi)
-    below, above = np.exp(-0.5 * lower**2 - log_probability), np.exp(-0.5 * upper**2 - log_probability)
-    log_integral[~flat] = log_probability + 0.5 * np.minimum(upper, 0) ** 2 - np.log(root)
+    log_probability = log_upper + np.log(-np.expm1(log_ndtr(lower) - log_upper)) + math.log(2 * math.pi) / 2
+    below, above = np.exp(-(lower**2) / 2 - log_probability), np.exp(-(upper**2) / 2 - log_probability)
+    log_integral[~flat] = log_probability + np.minimum(upper, 0) ** 2 / 2 - np.log(root)
     mean[~flat] = np.clip(at + (below - above) / root, -1, 1)
     spread = np.clip((1 + lower * below - upper * above - (below - above) ** 2) / root**2, 0, 1 / 3)
     square[~flat] = mean[~flat] ** 2 + spread
@@ -185,11 +188,11 @@ def transform(cells: Cells, x: Array, variance: float, tilt: float, cutoff: floa
     if tilt == 0:
         return mean_of(found, weights, cells.values, len(x))
     if faint:  # E exp(m U) − 1, cell by cell
-        plain, is_faint = pairs(cells, x, variance, 0.0, cutoff), tilt * np.abs(cells.values).max(axis=1) < 1e-7
+        plain, is_faint = pairs(cells, x, variance, 0, cutoff), tilt * np.abs(cells.values).max(axis=1) < _FAINT_CELL
         means = (plain.spread * cells.values[plain.cell]).sum(axis=1)
         excess = np.bincount(
             plain.row, np.exp(plain.log_mass) * np.where(is_faint[plain.cell], tilt * means, -1), len(x)
         )
         excess += np.bincount(found.row, np.exp(np.minimum(found.log_mass, 1)) * ~is_faint[found.cell], len(x))
-        log_total = np.where(np.abs(log_total) < 1e-6, np.log1p(np.maximum(excess, -0.5)), log_total)
+        log_total = np.where(np.abs(log_total) < _FAINT_ROW, np.log1p(np.maximum(excess, -1 / 2)), log_total)
     return log_total / tilt
