@@ -29,7 +29,7 @@ def test_help_starts_with_examples_and_keeps_brackets(capcalc_cli):
 @pytest.mark.parametrize("command", COMMANDS.values(), ids=list(COMMANDS))
 def test_the_library_has_the_same_options_and_defaults(command):
     parameters = inspect.signature(getattr(capcalc, command.name.replace("-", "_"))).parameters
-    assert set(parameters) - {"kappa"} == set(command.names)
+    assert set(parameters) - {"kappa"} == set(command.options)
     for name, option in command.options.items():
         expected = inspect.Parameter.empty if name in command.required else option.default
         assert parameters[name].default in (expected, "halfspace" if name == "set" else expected)
@@ -68,7 +68,18 @@ def test_tables_for_people_show_only_the_supported_digits(capcalc_cli):
     [("capacity", 3e-4, "0.123"), ("upper_bound", 3e-4, "0.124"), ("lower_bound", 1e-9, "0.123456")],
 )
 def test_digits(name, error, expected):
-    assert human(name, {name: 0.12345678, "error": error, "tol": 1e-6}) == expected
+    assert (
+        human(
+            name,
+            {
+                "command": "ground-state" if name == "lower_bound" else "ising",
+                name: 0.12345678,
+                "error": error,
+                "tol": 1e-6,
+            },
+        )
+        == expected
+    )
 
 
 def test_a_grid_varies_its_last_option_fastest(capcalc_cli):

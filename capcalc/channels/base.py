@@ -7,8 +7,8 @@ from typing import NamedTuple
 from capcalc.potentials.base import Potential
 from capcalc.potentials.start import ORIGIN, Start
 
-ORDERS = (2, 4, 7, 11, 16)  # of the Gauss rule on a cell; past the last, the cell is halved
-_ORDER_OF_HALVES = 11
+# Of the Gauss rule on a cell. Past the last it is halved, at the same order: beside a cusp a lower one would agree with it.
+ORDERS = (2, 4, 7, 12)
 _SLIGHT = 1e-4  # a cell of less probability starts at the lowest order
 
 
@@ -36,9 +36,7 @@ class Cell(NamedTuple):
         if self.order < ORDERS[-1]:
             return (self._replace(order=ORDERS[ORDERS.index(self.order) + 1]),)
         middle = (self.lower + self.upper) / 2
-        return Cell(self.axis, self.lower, middle, _ORDER_OF_HALVES), Cell(
-            self.axis, middle, self.upper, _ORDER_OF_HALVES
-        )
+        return self._replace(upper=middle), self._replace(lower=middle)
 
 
 Rule = tuple[Cell, ...]

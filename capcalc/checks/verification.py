@@ -15,7 +15,7 @@ from capcalc.checks.other_claims import SLACK, other_claims, path_faults
 from capcalc.checks.records import Record, command_in, has_path, options_in, path_in
 from capcalc.checks.second_functional import COSTS, Functional, Reading, Steps, first_order_gain
 from capcalc.checks.sources import REACH, sources_of
-from capcalc.commands.declaration import ABSOLUTE_SHARE
+from capcalc.commands.declaration import ABSOLUTE_SHARE, Command
 from capcalc.commands.results import Frozen, Result
 from capcalc.commands.verification import Verification
 from capcalc.parisi.model import Model, Ratio
@@ -42,7 +42,14 @@ class VerificationQuestion:
     record: Record
 
     def solve(self) -> Verification:
-        return _Checker(self.record).result()
+        command = command_in(self.record)
+        options = command.read(options_in(self.record, command))
+        if isinstance(question := command.ask(**options), Verifiable):
+            return _Checker(self.record, command, options, question).result()
+        from capcalc.checks.reproof import ProofQuestion, reproved  # only a certificate pays for importing flint
+
+        assert isinstance(question, ProofQuestion)
+        return reproved(self.record, question)
 
 
 def _functional(model: Model, path: Steps, order: int) -> Functional:
@@ -105,11 +112,8 @@ class _PathCheck:
 class _Checker:
     """Values are in the units of the minimised functional: a result's own are shift + sign × value."""
 
-    def __init__(self, record: Record) -> None:
-        self.record, self.command = record, command_in(record)
-        self.options = self.command.read(options_in(record, self.command))
-        question = self.command.ask(**self.options)
-        assert isinstance(question, Verifiable)
+    def __init__(self, record: Record, command: Command, options: dict[str, Any], question: Verifiable) -> None:
+        self.record, self.command, self.options = record, command, options
         self.statement = question.statement(record)
         self.model, self.most_steps = (
             self.statement.model,

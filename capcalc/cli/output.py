@@ -3,7 +3,7 @@
 import itertools
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from capcalc.basics.errors import ComputationError, InputError, UsageError
 from capcalc.basics.spelling import choice, printable
+from capcalc.cli.progress import progress_bar
 from capcalc.tables.formats import FORMATS, SUFFIXES, Format, JsonObject, Value
 from capcalc.tables.layout import Layout
 from capcalc.tables.library import read_jobs
@@ -148,7 +149,7 @@ def deliver(table: Table, destination: Destination, show: str | None = None) -> 
         closing(Sink(file, progress.size)) as sink,
         closing(solve_all(itertools.chain(progress.unwritten, tasks), count, jobs)) as results,
         _framed(sink, format, progress.size > 0) as write,
-        _progress_bar(table, progress.tasks, destination) as advance,
+        progress_bar(table, progress.tasks, destination.is_terminal) as advance,
     ):
         for index, done in enumerate(results):
             if not index:
@@ -192,39 +193,3 @@ def _report_failures(done: Done, table: Table, failures: int) -> int:
             )
             notify(f"{where}{result.status}: {result.message}")
     return failures
-
-
-@contextmanager
-def _progress_bar(
-    table: Table, finished: int, destination: Destination
-) -> Iterator[Callable[..., AbstractContextManager[None]]]:
-    """Yield a context that counts one case, and keeps the bar out of the way while its rows are written."""
-    if table.is_single or not sys.stderr.isatty():
-        yield nullcontext
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, TimeRemainingColumn
-    from rich.progress import Progress as Bar
-
-    bar = Bar(
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(),
-        "left",
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-        redirect_stderr=not destination.is_terminal,
-    )
-    counter = bar.add_task("", total=table.count, completed=finished)
-
-    @contextmanager
-    def advance() -> Iterator[None]:
-        bar.advance(counter)
-        if destination.is_terminal:
-            bar.stop()
-        yield
-        bar.start()
-
-    with bar:
-        yield advance

@@ -96,15 +96,20 @@ class Summary(Format):
         for name, style in command.result.styles().items():
             if row[name] is not None and not style.meaning and name not in _NOT_DETAILS:
                 note = wording.PHASES[row[name]] if name == "phase" else style.note
+                if name == command.result.error_belongs_to:
+                    note = f"{note}, with the error {readable('error', row)}"
                 details.add_row(name, Text.assemble(readable(name, row), (f"  ({note})" if note else "", "dim")))
         return details
 
 
 def _answer(row: Row) -> Iterator[RenderableType]:
-    headlines, succeeded = command_of(row["command"]).result.headlines(), row["status"] in SUCCESSES
+    shape, succeeded = command_of(row["command"]).result, row["status"] in SUCCESSES
+    headlines = shape.headlines()
     if headline := next((name for name in headlines if row[name] is not None), None):
         answer = Text(f"{headline} = {readable(headline, row)}", "bold" if succeeded else "bold red")
-        yield Text.assemble(answer, f"   (error {readable('error', row)})" if row["error"] else "")
+        yield Text.assemble(
+            answer, f"   (error {readable('error', row)})" if row["error"] and not shape.error_belongs_to else ""
+        )
         yield Text(style_of(headline, row).meaning or "")
     else:
         yield Text(f"{headlines[0]}: none", "bold")

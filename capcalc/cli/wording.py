@@ -17,8 +17,8 @@ PHASES = {
 _NUMERICAL = " The minimum over paths is numerical."
 _GUARANTEES = {
     "threshold": "The formula is proved to be the sharp SAT/UNSAT threshold." + _NUMERICAL,
-    "volume-threshold": "The formula is proved to be the load at which the log-volume becomes −∞. "
-    "Solutions may exist beyond it." + _NUMERICAL,
+    "volume-threshold": "The formula is proved to be the load at which the log-volume becomes −∞, "
+    "and above it there is no solution at all." + _NUMERICAL,
     "theorem": "The formula is proved for this case." + _NUMERICAL,
     "prediction": "The formula is the physicists' prediction: no theorem covers this case.",
 }

@@ -60,6 +60,28 @@ class Command:
                 found |= SET_PARAMETERS
         return found
 
+    @property
+    def spelt_out(self) -> inspect.Signature:
+        """The library function's signature, with a keyword for each parameter of a set, and plain types."""
+        parameters = [
+            each.replace(annotation=each.annotation.__origin__)
+            for each in self.signature.parameters.values()
+            if each.kind != each.VAR_KEYWORD
+        ]
+        names = [*SET_PARAMETERS, *ALIASES] if self.options.keys() >= SET_PARAMETERS.keys() else []
+        parameters += [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=float | None)
+            for name in names
+        ]
+        return inspect.Signature(parameters, return_annotation=self.signature.return_annotation.__args__[0])
+
+    @property
+    def manual(self) -> str:
+        """The library function's docstring: its own words and example, and what each parameter means."""
+        words, marker, example = inspect.cleandoc(self.ask.__doc__ or "").partition(">>>")
+        parameters = "".join(f"{name}\n    {option.help.replace('--', '')}\n" for name, option in self.options.items())
+        return f"{words.strip()}\n\nParameters\n----------\n{parameters}\nExamples\n--------\n{marker}{example}\n"
+
     @cached_property
     def required(self) -> tuple[str, ...]:
         parameters = self.signature.parameters.values()
@@ -199,6 +221,8 @@ def command(
             answer: Answer = declared.answer(dict(zip(positional, args, strict=False)) | kwargs)
             return answer
 
+        function.__signature__ = declared.spelt_out  # type: ignore[attr-defined]
+        function.__doc__ = declared.manual
         return function
 
     return declare

@@ -105,6 +105,10 @@ def free_energy(
 
     Ising and spherical priors have mass 1. Gaussian spins have the weight exp(−mass ‖x‖²) on Lebesgue measure.
     `mean_potential` is the Gibbs mean of u per pattern.
+
+    >>> import capcalc
+    >>> round(capcalc.free_energy("spherical", "tanh(x)", beta=2, alpha=2).free_energy, 6)
+    0.941064
     """
     from capcalc.quantities.free_energy import Settings, free_energy_question
     from capcalc.quantities.given import formula_channel, penalty_channel
@@ -141,6 +145,10 @@ def bipartite(
     """lim (1/N) log (Z / 2^(N+M)) for N and M = αN spins, couplings β/√N, and a uniform `field` on the N.
 
     The path is that of the M spins' overlap.
+
+    >>> import capcalc
+    >>> round(capcalc.bipartite(alpha=1, beta=0.8).free_energy, 6)
+    0.32
     """
     from capcalc.quantities.bipartite import BipartiteQuestion, Settings
 
@@ -173,7 +181,12 @@ def ground_state(
     show: Show = None,
     **parameter: Unpack[SetParameter],
 ) -> Question[GroundState]:
-    """lim min (1/N) Σ loss(h_k), for a `loss` or a set's `penalty`. A penalty gives exactly 0 below the capacity."""
+    """lim min (1/N) Σ loss(h_k), for a `loss` or a set's `penalty`. A penalty gives exactly 0 below the capacity.
+
+    >>> import capcalc
+    >>> round(capcalc.ground_state("spherical", margin=0.5, penalty="quadratic", alpha=2).energy, 6)
+    0.09789
+    """
     from capcalc.quantities.given import formula_channel, penalty_channel
     from capcalc.quantities.ground_state import GroundStateQuestion, Settings
 
@@ -215,6 +228,10 @@ def pursuit(
 
     A `teacher` gives each sample a label y, from g (or g1 and g2) and a standard normal noise. Then `r` is the best
     overlap of w with the teacher: in two dimensions its length, with the components in `r1` and `r2`.
+
+    >>> import capcalc
+    >>> round(capcalc.pursuit("x", alpha=4).maximum, 6)
+    0.5
     """
     from capcalc.quantities.given import formula_channel
     from capcalc.quantities.pursuit import PursuitQuestion, Settings
@@ -261,6 +278,10 @@ def rate(
 
     With `weight` in place of `at`, `free_energy` is α sup over y of { weight(y) − I(y) }, reached at `y`.
     `tilt` holds the multipliers λ for which the potential λ·observable makes y typical.
+
+    >>> import capcalc
+    >>> round(capcalc.rate("spherical", "x", alpha=2, at=0.4).rate, 6)
+    0.096416
     """
     from capcalc.quantities.rate import RateQuestion, Settings
     from capcalc.quantities.tilts import Tilts

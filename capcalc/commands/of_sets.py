@@ -30,7 +30,7 @@ from capcalc.commands.options import (
 from capcalc.commands.results import Digits, Result, Results, number, other
 from capcalc.constraints.named import SetParameter, closed_set, family_name, is_literal
 
-__all__ = ["entropy", "harden", "ising", "phi", "simulate", "spherical", "stability", "threshold"]
+__all__ = ["entropy", "harden", "ising", "phi", "prove", "simulate", "spherical", "stability", "threshold"]
 
 AT_PATH = "at the path found, not extrapolated"
 CAPACITY_LABEL = r"capacity $\alpha_c$"
@@ -76,6 +76,10 @@ def ising(
 
     It is the sharp SAT/UNSAT threshold for a set that holds a half-line, and otherwise an upper bound on it.
     The ladder stops when its estimated error is below `tol`, relatively; if it cannot, ResultError is raised.
+
+    >>> import capcalc
+    >>> round(capcalc.ising("ufunc", K=1).capacity, 6)
+    0.603657
     """
     from capcalc.quantities.capacity import CapacityQuestion, Constraint, Settings
 
@@ -104,12 +108,55 @@ def spherical(
 ) -> Question[Capacity]:
     """The capacity on the sphere: the largest load at which the solutions' log-volume per spin is finite.
 
-    It is the sharp SAT/UNSAT threshold for a half-space. For a set with no half-line it is an upper bound.
+    Above it there is no solution, for any set. For a set with no half-line it is only an upper bound.
     The ladder stops when its estimated error is below `tol`, relatively; if it cannot, ResultError is raised.
+
+    >>> import capcalc
+    >>> round(capcalc.spherical(margin=-0.5).capacity, 5)
+    4.6966
     """
     from capcalc.quantities.capacity import CapacityQuestion, Constraint, Settings
 
     return CapacityQuestion(Constraint.of("spherical", closed_set(set, parameter)), method, Settings(rsb, tol, show))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proof(Result):
+    has_guarantee = False
+    error_belongs_to = "capacity"
+    proved_bound: float = number(
+        Digits.EXACT,
+        meaning="patterns per spin: a proved upper bound on the capacity. The lower side is not proved.",
+        label=r"proved bound on $\alpha_c$",
+        is_relative=True,
+    )
+    capacity: float = number(note="numerical", label=CAPACITY_LABEL, is_brief=True)
+    rs: float = number(Digits.UP, note="replica symmetric")
+    annealed: float = number(Digits.UP, note="first moment")
+    statement: str | None = other()
+
+
+@command(
+    Proof,
+    "A rigorous upper bound on the capacity, by ball arithmetic.",
+    "--spins ising --set ufunc --K 1",
+    "--spins spherical --margin -0.5 --tol 1e-8 -o certificate.json",
+    is_verifiable=True,
+)
+def prove(
+    spins: Spins, set: Set = "halfspace", *, rsb: Rsb = "full", tol: Tol = 1e-6, **parameter: Unpack[SetParameter]
+) -> Question[Proof]:
+    """A load above which solutions are proved to vanish, at most 1 + 2 tol times the numerical `capacity`.
+
+    Every error is enclosed. The result is a certificate, which `verify` proves again with no search.
+
+    >>> import capcalc
+    >>> capcalc.prove("ising").proved_bound
+    0.833079
+    """
+    from capcalc.quantities.proof import Constraint, ProofQuestion, Settings
+
+    return ProofQuestion(Constraint.of(spins, closed_set(set, parameter)), Settings(rsb, tol))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,6 +185,10 @@ def entropy(
     """(1/N) log of the number of solutions (Ising), or of their share of the sphere. It is −∞ above the capacity.
 
     With `rsb=0` it is the replica-symmetric branch, even where that is negative.
+
+    >>> import capcalc
+    >>> round(capcalc.entropy("ising", alpha=0.5).entropy, 6)
+    0.31439
     """
     from capcalc.quantities.entropy import Constraint, EntropyQuestion, Settings
 
@@ -171,7 +222,12 @@ def phi(
     show: Show = None,
     **parameter: Unpack[SetParameter],
 ) -> Question[Phi]:
-    """Φ for u = −β dist(h, set) on a step path, exactly at β = ∞. With `spins`, the spin cost A too."""
+    """Φ for u = −β dist(h, set) on a step path, exactly at β = ∞. With `spins`, the spin cost A too.
+
+    >>> import capcalc
+    >>> round(capcalc.phi("ufunc", K=1, q=[0.1, 0.5], gamma=[0.4, 1]).phi, 6)
+    -1.230359
+    """
     from capcalc.quantities.phi import PhiQuestion, thermal_path
 
     return PhiQuestion(
@@ -218,6 +274,10 @@ def harden(
     """P_β(α) or, without `alpha`, the least Ising ratio at this β.
 
     Without `beta` there are several rows: a ladder of β, its extrapolation in 1/β, and the exact limit.
+
+    >>> import capcalc
+    >>> round(capcalc.harden("ising", beta=64).ratio, 6)
+    0.850362
     """
     from capcalc.quantities.hardening import Constraint, HardeningQuestion, Settings
 
@@ -253,7 +313,12 @@ def threshold(
     rsb: Rsb = "full",
     tol: Tol = 1e-6,
 ) -> Question[Results[Threshold]]:
-    """Every margin, K or δ in the supported range at which the capacity is `alpha`, or one row of status no-root."""
+    """Every margin, K or δ in the supported range at which the capacity is `alpha`, or one row of status no-root.
+
+    >>> import capcalc
+    >>> round(capcalc.threshold("ising", alpha=0.5).parameter, 6)
+    0.418062
+    """
     from capcalc.quantities.threshold import Settings, ThresholdQuestion
 
     return ThresholdQuestion(spins, set, alpha, Settings(rsb, tol))
@@ -293,6 +358,10 @@ def stability(
 
     `transition` says whether a level splits (continuous) or a new one appears at a distance (discontinuous).
     If the path stays optimal up to the capacity, it is "none" and `alpha_unstable` is NaN.
+
+    >>> import capcalc
+    >>> round(capcalc.stability("spherical", margin=-1).alpha_unstable, 5)
+    7.87356
     """
     from capcalc.quantities.stability import Constraint, StabilityQuestion
 
@@ -336,6 +405,10 @@ def simulate(
     """The mean over instances of M/N, where M is the longest run of constraints, from the first, that has a solution.
 
     `error` is its standard error, `deviation` the spread between instances, and `limit` the capacity as N → ∞.
+
+    >>> import capcalc
+    >>> capcalc.simulate("ising", N=10, samples=20).limit < 1
+    True
     """
     from capcalc.checks.simulation import Constraint, SimulationQuestion
 

@@ -18,6 +18,7 @@ class Digits(Enum):
     """How a number is rounded for people."""
 
     AS_GIVEN = auto()
+    EXACT = auto()  # already rounded, and never again
     SUPPORTED = auto()  # those that the error supports
     UP = auto()  # the same, as an upper bound
     DOWN = auto()
@@ -95,6 +96,7 @@ class Result:
 
     has_guarantee: ClassVar[bool] = True  # whether it is worth a sentence
     has_path: ClassVar[bool] = True
+    error_belongs_to: ClassVar[str | None] = None  # if not to the headline
     left_out: ClassVar[tuple[str, ...]] = ()  # common fields that its tables do not have
 
     command: str = ""

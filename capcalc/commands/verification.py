@@ -15,7 +15,9 @@ _AS_GIVEN = Option(as_given, "", "")
 class Verification(Result):
     has_guarantee = False
     left_out = ("phase", "q_min", "q_max", "guarantee")
-    value_at_path: float = number(meaning="is the functional at the saved path, found by an independent quadrature.")
+    value_at_path: float = number(
+        Digits.UP, meaning="is the functional at the saved path, found by an independent route."
+    )
     claimed: float = number(is_brief=True)
     value_check: str | None = other(is_brief=True)
     headline_check: str | None = other(is_brief=True)

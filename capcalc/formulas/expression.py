@@ -13,7 +13,7 @@ from capcalc.basics.spelling import nearest, plain, quoted
 from capcalc.formulas import stable
 from capcalc.formulas.calculus import sigmoid, sign
 from capcalc.formulas.callables import PythonFunction
-from capcalc.formulas.tree import ONE, ROOT_2, ZERO, Node, apply, call, constant, larger, node_of, variable
+from capcalc.formulas.tree import ONE, ROOT_2, ZERO, Node, apply, call, constant, larger, node_of, substituted, variable
 
 LONGEST, DEEPEST = 1000, 200
 _LARGEST = 1e308
@@ -84,14 +84,26 @@ class Expression:
             self._source = self._parse(formula)
             self.uses = frozenset(each.id for each in ast.walk(self._source) if isinstance(each, ast.Name))
             self.uses &= set(variables)
-            self.tree()
+            self._in_exponents = {
+                each.id
+                for power in ast.walk(self._source)
+                if isinstance(power, ast.BinOp) and isinstance(power.op, ast.Pow)
+                for each in ast.walk(power.right)
+                if isinstance(each, ast.Name)
+            }
+            self._plain = self._build(self._source, {name: variable(name) for name in variables}, 0)
 
     def tree(self, **bound: Node | float) -> Node:
         """With these numbers or trees in the place of some variables."""
         names = {name: node_of(bound[name]) if name in bound else variable(name) for name in self._variables}
         if isinstance(self._source, PythonFunction):
             return call(self._source, *(names[name] for name in self._source.variables))
-        return self._build(self._source, names, 0)
+        # Numbers go in last, once nothing can overflow on the way; but x^2 is not exp(2 log x), so exponents go first.
+        late = {name: each for name, each in names.items() if each.is_constant and name not in self._in_exponents}
+        early = names | {name: variable(f"the number {name}") for name in late}
+        if all(each is variable(name) or name in late for name, each in names.items()):
+            return substituted(self._plain, {variable(name): each for name, each in late.items()})
+        return substituted(self._build(self._source, early, 0), {early[name]: each for name, each in late.items()})
 
     def _refusal(self, reason: str) -> InputError:
         return InputError(f"cannot read the {self.option}: {reason}", self.option)

@@ -61,7 +61,9 @@ def _resolved_cells(tree: Node, name: str, edges: Array, values: dict[str, Array
         found = tree(**{other: own[line, None] for other, own in values.items()}, **{name: x})
         with np.errstate(all="ignore"):
             sizes = np.abs(found).max(axis=1)
-            size = np.nan_to_num(np.nanmedian(np.append(sizes, 0)), posinf=0) if size is None else size
+            if size is None:  # that of a typical cell, unless the function all but vanishes on most
+                finite = np.append(sizes[np.isfinite(sizes)], 0)
+                size = max(np.median(finite), min(finite.max(), 1))
             error = np.abs(found[:, :ORDER] @ lagrange(places).T - found[:, ORDER:]).max(axis=1)
             noise = _ROUNDING * np.abs(x).max(axis=1) * np.median(np.abs(np.diff(found[:, ORDER:])), axis=1)
             is_rough = error > _ACCURACY * (sizes + size) + noise * len(places) / width

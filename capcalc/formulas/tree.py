@@ -191,10 +191,17 @@ def values_of(tree: Node, values: Mapping[str, Any]) -> dict[Node, Any]:
     return found
 
 
+_REBUILT: dict[str, Callable[..., Node]] = {"add": Node.__add__, "multiply": Node.__mul__}
+
+
 def substituted(tree: Node, replacements: Mapping[Node, Node]) -> Node:
     found = dict(replacements)
     for node in tree.nodes:
-        if node not in found:
-            args = [found[each] for each in node.args]
-            found[node] = call(node.leaf, *args) if node.op == "call" else apply(node.op, *args) if args else node
+        args = tuple(found[each] for each in node.args)
+        if node in found or args == node.args:
+            found.setdefault(node, node)
+        elif node.op in _REBUILT:
+            found[node] = _REBUILT[node.op](*args)
+        else:
+            found[node] = call(node.leaf, *args) if node.op == "call" else apply(node.op, *args)
     return found[tree]

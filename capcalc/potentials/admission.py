@@ -32,7 +32,9 @@ def _sampled_coefficient(tree: Node, side: int) -> float:
     usable = ratios[: np.append(~np.isfinite(ratios), True).argmax()]
     if len(usable) < 2:
         return math.inf if ratios[len(usable)] == math.inf else 0
-    return math.inf if usable[-1] > _STEADY * max(usable[-2], 0) else float(usable[-1])
+    if usable[-1] > _STEADY * max(usable[-2], 0):
+        return math.inf
+    return float(usable[-1]) if usable[-1] > usable[-2] / 2 else 0
 
 
 def square_coefficients(tree: Node) -> tuple[float, float]:
@@ -45,7 +47,7 @@ def square_coefficients(tree: Node) -> tuple[float, float]:
 
 def require_potential(tree: Node, option: str) -> None:
     if not tree.is_opaque and (pole := regularity.pole_of(tree)) is not None:
-        raise undefined(option, pole, math.inf)
+        raise undefined(option, pole, float(np.max(tree(x=pole + np.array([-1, 1]) * _APPROACH[0]))))
     coefficients = square_coefficients(tree)
     if max(coefficients) == math.inf:
         is_shown = tree.is_opaque or regularity.outgrows_square(tree)

@@ -28,6 +28,7 @@ _ROUNDING = 2e-15
 _MOST_PANELS = 8000
 _DEEPEST = -1e13  # a value below this has no weight at any supported β
 _FALLEN = -1e6
+_SMALLEST = 1e-200
 _HUGE, _OVERFLOWED = 1e100, 1e300
 _LEAST_RANGE = 9.0
 _LIKELY = np.abs(SURVEY) < 2.5
@@ -108,7 +109,7 @@ def far_peaks(function: Function, y: Array, value: Array, near: float) -> Array:
 
 def tabulate(function: Function, lower: float, upper: float) -> tuple[Panels, Array]:
     """The panels on [lower, upper], and the edges at which the function or one of two derivatives jumps."""
-    cuts, size = function.cuts(lower, upper), function.size
+    cuts, size = function.cuts(lower, upper), max(function.size, _SMALLEST)
     if function.tree.is_opaque:
         require_no_sampled_pole(function.tree, cuts.switches.at, function.option)
     edges, values = _refine(function, lower, upper, cuts, size)

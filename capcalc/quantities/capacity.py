@@ -19,7 +19,7 @@ from capcalc.quantities.question import Settings, Statement, Verifiable
 
 _FOR_CONTACTS = 1e-8  # the value is stationary in the path and the contacts are not, so they need a finer one
 _SIGN_SHARE, _BRACKET_SHARE = 0.3, 0.25  # of the tolerance
-_ABOVE_RS = 1.5
+_ABOVE_RS, _RANGE = 1.5, 16.0  # the first upper end, and the logarithm of how far below it the lower one lies
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class CapacityQuestion(Verifiable):
                 solution = climb(
                     ratio, goal._replace(tolerance=min(goal.tolerance, _FOR_CONTACTS)) if shows_contacts else goal
                 )
-                fields["rs"] = _replica_symmetric(solution)
+                fields["rs"] = replica_symmetric(solution)
         if not (gap := tail_error(used)) <= TAIL_LIMIT:
             fields["status"] = "check-failed"
             fields["message"] = f"the fast Gaussian tails differ from mpmath by {gap:.1e}: check the scipy installation"
@@ -59,7 +59,7 @@ class CapacityQuestion(Verifiable):
         )
 
 
-def _replica_symmetric(solution: Solution) -> float:
+def replica_symmetric(solution: Solution) -> float:
     """On the same fine nodes as the answer, so that it is never seen below it."""
     best = solution.best
     assert solution.symmetric is not None
@@ -83,18 +83,17 @@ def _bisect(ratio: Objective, goal: Goal, symmetric: Solution) -> _Bracket:
         combination = (RelativeSum if ratio.is_scale_free else Sum)(load=alpha, offset=offset)
         return Objective(replace(model, combination=combination), budget=ratio.budget)
 
-    def sign(alpha: float) -> float:
-        if not 0 < alpha < high:
-            return 1 if alpha == 0 else -1
-        solution = climb(at_load(alpha), sign_goal, starts[-1])
+    def sign(logarithm: float) -> float:
+        if logarithm in (-_RANGE, 0):
+            return -1 if logarithm == 0 else 1
+        solution = climb(at_load(high * math.exp(logarithm)), sign_goal, starts[-1])
         if math.isfinite(solution.error):
             starts.append(solution.point)
         return math.copysign(1, solution.value)
 
-    high = _ABOVE_RS * symmetric.value
+    high, width = _ABOVE_RS * symmetric.value, _BRACKET_SHARE * goal.tolerance
     while True:
-        width = _BRACKET_SHARE * goal.tolerance * min(high, symmetric.value)
-        low = root_between(sign, 0, high, width / 2, by_sign=True) - width / 2
+        low = high * math.exp(root_between(sign, -_RANGE, 0, width / 2, by_sign=True) - width / 2)
         # Warm starts follow one branch, so the lower end is confirmed from scratch.
         solution = climb(
             at_load(low), sign_goal._replace(stop_below=-goal.tolerance, stop_above=math.inf, name_phase=True)
@@ -106,7 +105,7 @@ def _bisect(ratio: Objective, goal: Goal, symmetric: Solution) -> _Bracket:
     best = ratio.evaluate(solution.point, solution.best.resolution)
     rate = 1 / best.value if ratio.is_scale_free else -best.channel.value
     root, doubt = low + solution.value / rate, solution.error / rate + best.noise
-    low, high = min(low, root - doubt), min(max(low + width, root + doubt), best.value + best.noise)
+    low, high = min(low, root - doubt), min(max(low * (1 + width), root + doubt), best.value + best.noise)
     found = replace(
         solution,
         value=min((low + high) / 2, best.value),

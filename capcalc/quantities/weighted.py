@@ -29,6 +29,7 @@ _BEAM, _SAMPLES = 3000, 100_000  # boxes that are followed; and those on which a
 _RANGE_SLACK = 1.001  # the ceiling on a mean comes from samples of its observable
 # In units of 1 + the tilt: the step that measures a curvature, how far its parabola is trusted, and the longest move.
 _DIFFERENCE, _TRUSTED, _LONGEST = 0.02, 0.1, 2.0
+_SOFTER = 1.1  # allows for the error of that curvature
 _LEAST_SUSCEPTIBILITY = 1e-9  # it vanishes in a frozen phase
 _SETTLED, _SLACK, _LADDER_SHARE = 0.1, 0.01, 0.5  # of the tolerance
 _TIGHTEST = 1e-9
@@ -53,11 +54,13 @@ class _Tangent(NamedTuple):
         return 1 + float(np.linalg.norm(self.tilt))
 
     def model(self, means: Array) -> tuple[Array, Array]:
-        """The parabola, which goes on straight from where it is no longer trusted, and its gradient."""
-        along, trusted = (means - self.mean) @ self.axes, _TRUSTED * self.unit / len(self.mean)
-        slopes = np.clip(along / self.susceptibilities, -trusted, trusted)
-        bend = (slopes * (along - slopes * self.susceptibilities / 2)).sum(axis=-1)
-        return means @ self.tilt + self.intercept + bend, self.tilt + slopes @ self.axes.T
+        """A bound below on the rate, and its gradient: the parabola, less stiff the farther out, and at last straight."""
+        along, reach = (means - self.mean) @ self.axes, 2 * _TRUSTED * self.unit / len(self.mean)
+        softened = _SOFTER * self.susceptibilities
+        pull = np.clip(along / softened, -reach, reach)
+        slopes = pull * (1 - np.abs(pull) / (2 * reach))
+        bend = softened * pull**2 * (1 / 2 - np.abs(pull) / (6 * reach)) + slopes * (along - softened * pull)
+        return means @ self.tilt + self.intercept + bend.sum(axis=-1), self.tilt + slopes @ self.axes.T
 
     def aim(self, mean: Array) -> Array:
         """The change of tilt that would make a mean typical."""

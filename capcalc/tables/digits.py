@@ -48,6 +48,7 @@ def _overlap(value: float, row: Row) -> str:
 
 _RULES: dict[Digits, Callable[[float, Row], str]] = {
     Digits.AS_GIVEN: lambda value, row: f"{value:.10g}",
+    Digits.EXACT: lambda value, row: repr(value),
     Digits.SUPPORTED: lambda value, row: _rounded(value, last_place(value, row)),
     Digits.UP: lambda value, row: _rounded(value, last_place(value, row), ROUND_CEILING),
     Digits.DOWN: lambda value, row: _rounded(value, last_place(value, row), ROUND_FLOOR),

@@ -71,7 +71,10 @@ class Scan:
         slope = -self._descent * path.times * path.remaining  # in the logit
         turns = (~self.real[:-1] & ~self.real[1:] & (slope[:-1] < 0) & (slope[1:] > 0)).nonzero()[0]
         widths = np.diff(path.logits)
-        return [Dip(left, widths[left], *self.derivative[left : left + 2], *slope[left : left + 2]) for left in turns]
+        return [
+            Dip(left, widths[left], *self.derivative[left : left + 2], *slope[left : left + 2])
+            for left in turns.tolist()
+        ]
 
     @property
     def lowest_dip(self) -> float:
