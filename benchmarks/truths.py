@@ -291,7 +291,7 @@ def growth(trial, random):
 
 
 def convex_loss(trial, random):
-    """RS is exact, and the loss's envelope is found point by point."""
+    """The RS value, from the loss's envelope found point by point."""
     k, margin, alpha = draw(random, 0.5, 200), round(random.uniform(0, 1), 2), draw(random, 2.5, 20)
     text, loss = pick(
         random,
@@ -311,7 +311,7 @@ def convex_loss(trial, random):
             2 * math.pi
         ) * alpha + 1 / (2 * c)
 
-    result = trial.solve("ground_state", "spherical", text, alpha=alpha)
+    result = trial.solve("ground_state", "spherical", text, alpha=alpha, rsb=0)
     truth = -minimize_scalar(negative_energy, bounds=(-4, 4), options={"xatol": 1e-7}).fun
     trial.equal(result, truth, 2e-4 * abs(truth))
     trial.proved(result, False)
@@ -395,7 +395,7 @@ def cover(trial, random):
     """Cover's count gives the mean run of separable patterns at any size."""
     size = int(random.integers(2, 12))
     result = trial.solve("simulate", "spherical", N=size, samples=60, seed=int(random.integers(1000)))
-    trial.require(abs(result.value - (2 * size - 1) / size) < 5 * result.error, f"{result.value!r} is not Cover's mean")
+    trial.require(abs(result.value - 2) < 5 * result.error, f"{result.value!r} is not Cover's mean")
 
 
 def verification(trial, random):

@@ -38,6 +38,7 @@ _NUDGE = 1e-9
 _LEAST_ATOM = 1e-5  # beside a continuum; rounding makes lighter ones out of a label that saturates
 _DIVERGENT = 1e-9  # the share of a mean that may come from the extreme samples
 _BULK, _TAIL_RATIO = 12.0, 6.0  # beyond so many spreads from the median, cells grow geometrically
+_PAST_SAMPLES = 0.1  # of the distance from the median to the farthest sample
 _FAR_OUT = (1e2, 1e6)
 _ORDERS = (ORDER, 24)  # of two rules for the score at |r| = 1
 _ROUNDING = 1e-12
@@ -109,13 +110,15 @@ class Teacher:
 
     def _cells(self, y: Array, weights: Array) -> Rule:
         lower, median, upper = np.quantile(y, [1 / 6, 1 / 2, 5 / 6], weights=weights, method="inverted_cdf")
-        spread = float((upper - lower) / 2 or np.ptp(y) or 1)
+        reach = regularity.range_of(self.label(0), dict.fromkeys(self._names, LINE))
+        is_bounded = math.isfinite(reach.high - reach.low)
+        spread = float(max((upper - lower) / 2, is_bounded * np.ptp(y) / _BULK) or np.ptp(y) or 1)
         distances = _BULK * spread * _TAIL_RATIO ** np.arange(math.log(np.ptp(y) / spread + 1, _TAIL_RATIO))
         edges = np.concatenate((median - distances, median + distances))
         edges = np.union1d(edges[(y.min() < edges) & (edges < y.max())], [y.min(), y.max()])
         # The samples stop just short of the label's range, and a feature may lie in between.
-        reach = regularity.range_of(self.label(0), dict.fromkeys(self._names, LINE))
-        edges[[0, -1]] = max(edges[0] - spread, reach.low), min(edges[-1] + spread, reach.high)
+        beyond = np.maximum(spread, _PAST_SAMPLES * np.abs(edges[[0, -1]] - median))
+        edges[[0, -1]] = max(edges[0] - beyond[0], reach.low), min(edges[-1] + beyond[1], reach.high)
         edges = feature_edges(with_turning_kinks(self.score.tree()), "y", edges, spread, {}, "score")
         masses = totals(np.clip(edges.searchsorted(y) - 1, 0, len(edges) - 2), weights, len(edges) - 1)
         return tuple(Cell.first(0, *ends, mass) for ends, mass in zip(pairwise(edges.tolist()), masses, strict=True))
@@ -145,7 +148,9 @@ class Teacher:
             ]
         ends = (self.first_rule[0].lower, self.first_rule[-1].upper)
         samples, y = self._samples(angle, tuple(end for end in cell[1:3] if end not in ends))
-        inside = (cell.lower <= y) & ((y < cell.upper) | (y == ends[1])) & (y <= cell.upper) & ~np.isin(y, self.atoms)
+        # The outer cells are open: other samples than those that placed the ends can lie beyond them.
+        placed = np.where(samples.weights > UNSEEN, np.clip(y, ends[0], np.nextafter(ends[1], -np.inf)), y)
+        inside = (cell.lower <= placed) & (placed < cell.upper) & ~np.isin(y, self.atoms)
         if not inside.any():
             return []
         nodes, _, basis = gauss_rule(y[inside], samples.weights[inside], cell.order)

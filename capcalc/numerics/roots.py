@@ -1,4 +1,4 @@
-"""Many roots at once, by Newton's method inside a bracket. scipy's array solvers take no derivative, and import slowly."""
+"""Many roots at once, by Newton's method in a bracket. scipy's array solvers take no derivative and import slowly."""
 
 from collections.abc import Callable
 
@@ -7,6 +7,7 @@ import numpy as np
 from capcalc.numerics.arrays import EPSILON, Array, Mask
 
 _MOST_STEPS = 200
+_PATIENCE = 12  # Newton's steps can hop between the ends of the bracket, so after these every other step halves it
 
 
 def rising_roots(
@@ -21,7 +22,10 @@ def rising_roots(
     for turn in range(_MOST_STEPS):
         value, guess, is_final = newton(x, turn)
         below, above = np.where(value < 0, x, below), np.where(value > 0, x, above)
-        outside = (~((below <= guess) & (guess <= above))).nonzero()[0]
+        is_outside = ~((below <= guess) & (guess <= above))
+        if turn > _PATIENCE and turn % 2:
+            is_outside |= ~is_final & np.isfinite(above - below)
+        outside = is_outside.nonzero()[0]
         guess[outside] = (below[outside] + above[outside]) / 2
         is_final = is_final | (guess == x) | (above - below < EPSILON * np.abs(x))
         x = guess
