@@ -222,3 +222,22 @@ def test_hand_written_certificates():
     checked = capcalc.verify({"spins": "ising", "proved_bound": 0.8331, "path": {"q": [0.564], "gamma": [1]}})
     assert 0.8330785 < checked.value_at_path < 0.8331
     assert "proves only" in refusal({"spins": "spherical", "proved_bound": 2, "path": {"q": [], "mu": []}})
+
+
+HAND_WRITTEN = {"spins": "spherical", "proved_bound": 2.001, "path": {"q": [], "mu": []}}
+
+
+@pytest.mark.parametrize("extra", [{"b": -1}, {"inputs": {"margin": -1}}, {"version": "1", "Margin": -1}])
+def test_an_input_that_is_not_understood_is_not_replaced_by_the_default(extra):
+    with pytest.raises(capcalc.InputError, match="is not a field"):
+        capcalc.verify(HAND_WRITTEN | extra)
+
+
+def test_verify_says_which_set_it_proved():
+    assert "alpha > 2.001" in (message := capcalc.verify(HAND_WRITTEN | {"note": "mine"}).message)
+    assert "[0" in message
+    assert message.endswith("not checked: note")
+
+
+def test_a_table_shows_the_parameter_that_was_proved(capcalc_cli):
+    assert "4.9999999996" in capcalc_cli("prove --spins ising --set slab --K 4.9999999996,5 --format markdown").stdout

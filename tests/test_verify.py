@@ -85,3 +85,35 @@ def test_the_check_can_be_shown_to_people(capcalc_cli):
 def test_a_misspelt_key_is_not_taken_for_its_default():
     with pytest.raises(capcalc.InputError, match="did you mean margin"):
         capcalc.verify({"spins": "spherical", "margn": -1, "path": {"q": [], "mu": []}})
+
+
+@pytest.mark.parametrize(
+    ("name", "edit"),
+    [
+        ("spherical", {"rs": 13.0}),
+        ("spherical", {"guarantee": "volume-threshold"}),
+        ("spherical", {"rsb": 0}),
+        ("spherical", {"steps": 3}),
+        ("ising", {"annealed": 0.3}),
+        ("gaussian", {"rho": 1.7}),
+        ("formula", {"mean_potential": 0.1}),
+    ],
+)
+def test_every_claim_of_a_record_is_checked(name, edit):
+    assert failed_check(solved(name).to_dict() | edit).status == "check-failed"
+
+
+def test_a_headline_moved_by_twenty_errors_fails():
+    result = solved("spherical")
+    assert failed_check(result.to_dict() | {"capacity": result.capacity - 20 * result.error}).headline_check == "fail"
+
+
+def test_a_ground_state_of_zero_needs_a_load_below_the_capacity():
+    record = capcalc.ground_state("spherical", margin=-0.5, penalty="quadratic", alpha=4).to_dict()
+    assert capcalc.verify(record).headline_check == "pass"
+    assert failed_check(record | {"alpha": 4.76}).headline_check == "fail"
+
+
+def test_a_true_result_with_a_narrow_bump_passes():
+    result = capcalc.free_energy("spherical", "4*exp(-1e4*(x-0.3)^2)", alpha=1)
+    assert capcalc.verify(result).value_check == "pass"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from capcalc.potentials.base import Potential
 from capcalc.potentials.start import ORIGIN, Start
 
-# Of the Gauss rule on a cell. Past the last it is halved, at the same order: beside a cusp a lower one would agree with it.
+# Of the Gauss rule on a cell. Past the last it is halved at the same order: beside a cusp a lower one would agree.
 ORDERS = (2, 4, 7, 12)
 _SLIGHT = 1e-4  # a cell of less probability starts at the lowest order
 

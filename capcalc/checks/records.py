@@ -17,6 +17,7 @@ from capcalc.quadrature.resolution import FINE
 Record = Mapping[str, Any]
 _MOST_LEVELS = 100
 _NEAR = 0.8
+_FRAME_KEYS = ("command", "version", "part", "parts")
 _PATH_KEYS = ("path", "q", "gamma", "mu", "c", "a")
 
 
@@ -27,15 +28,27 @@ def command_in(record: Record) -> Command:
     if record.get("status", "ok") in ("invalid", "failed"):
         raise InputError("this row holds a failure, and no result to check", "status")
     command = verifiable[name]
-    known = [*command.options, *command.input_names, *command.result.styles(), *ALIASES, "command", *_PATH_KEYS]
-    for key in record if "version" not in record else ():  # a saved result may carry a batch file's own columns
-        if key not in known and (guess := nearest(str(key), known, cutoff=_NEAR)):
+    # A saved result has every input, and may carry a batch file's own columns.
+    is_saved = record.keys() >= {"version", *command.input_names}
+    for key in () if is_saved else unread_keys(record, command):
+        if guess := nearest(str(key), _known_keys(command), cutoff=_NEAR):
             raise InputError(f"{quoted(key)} is not a field: did you mean {guess}?", key)
+        if "version" not in record and not isinstance(record[key], str | None):  # it may be meant as an input
+            raise InputError(f"{quoted(key)} is not a field of {command.name}: drop it, or make it text", key)
     return command
 
 
+def _known_keys(command: Command) -> list[str]:
+    return [*command.options, *command.input_names, *command.result.styles(), *ALIASES, *_FRAME_KEYS, *_PATH_KEYS]
+
+
+def unread_keys(record: Record, command: Command) -> list[str]:
+    known = _known_keys(command)
+    return [key for key in record if key not in known]
+
+
 def _implied_command(record: Record, commands: Mapping[str, Command]) -> str:
-    """A hand-written record need not name its command, if only one with its headline, or the plainest, has its options."""
+    """For a hand-written record: of the commands that have its options, the one with its headline, or the plainest."""
     options = record.keys() & {name for command in commands.values() for name in command.input_names}
     fitting = [
         command

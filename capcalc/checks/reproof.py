@@ -7,7 +7,8 @@ from capcalc.basics.errors import ComputationError, InputError
 from capcalc.basics.overlap_path import OverlapPath
 from capcalc.basics.spelling import number
 from capcalc.checks.other_claims import path_faults
-from capcalc.checks.records import Record, has_path, path_in
+from capcalc.checks.records import Record, has_path, path_in, unread_keys
+from capcalc.commands.declaration import Command
 from capcalc.commands.results import Frozen
 from capcalc.commands.verification import Verification
 from capcalc.quantities.certificate import Proved, Prover, exact
@@ -37,7 +38,7 @@ def _proved(prover: Prover, path: OverlapPath, claimed: float | None, keeps_over
     return proved
 
 
-def reproved(record: Record, question: ProofQuestion) -> Verification:
+def reproved(record: Record, command: Command, question: ProofQuestion) -> Verification:
     if not has_path(record):
         raise InputError(
             "the certificate has no path: save it with --format json or jsonl, and without --columns", "path"
@@ -72,7 +73,9 @@ def reproved(record: Record, question: ProofQuestion) -> Verification:
         others.append("the statement is not that of this set and this bound")
     if record.get("guarantee") not in (None, "upper-bound"):
         others.append("only an upper bound is proved")
-    unchecked = [name for name in _NUMERICAL if record.get(name) is not None]
+    unchecked = [name for name in (*_NUMERICAL, *unread_keys(record, command)) if record.get(name) is not None]
+    # The sentence names the set as it was read, so that no default or rounding of an input goes unseen.
+    notes = faults + others or [f"Proved: {prover.statement(bound if claimed is None else claimed)}"]
     return replace(
         result,
         value_at_path=bound,
@@ -81,7 +84,5 @@ def reproved(record: Record, question: ProofQuestion) -> Verification:
         headline_check="fail" if faults or others else "not-claimed" if claimed is None else "pass",
         first_order_check="not-claimed",
         status="check-failed" if faults or others else "ok",
-        message="; ".join(
-            faults + others + [f"not checked, being numerical: {', '.join(unchecked)}"] * bool(unchecked)
-        ),
+        message="; ".join(notes + [f"not checked: {', '.join(map(str, unchecked))}"] * bool(unchecked)),
     )

@@ -49,7 +49,7 @@ class VerificationQuestion:
         from capcalc.checks.reproof import ProofQuestion, reproved  # only a certificate pays for importing flint
 
         assert isinstance(question, ProofQuestion)
-        return reproved(self.record, question)
+        return reproved(self.record, command, question)
 
 
 def _functional(model: Model, path: Steps, order: int) -> Functional:
@@ -235,9 +235,8 @@ class _Checker:
             return []
         is_extrapolated = self.most_steps is None or self.options.get("method") == "bisect"
         if headline > at_path + doubt + slack or (headline < at_path - doubt - slack and not is_extrapolated):
-            return [
-                f"the headline {self._shown(headline):.9g} does not follow from the path's value {self._shown(at_path):.9g}"
-            ]
+            claimed, found = self._shown(headline), self._shown(at_path)
+            return [f"the headline {claimed:.9g} does not follow from the path's value {found:.9g}"]
         if fresh is None or (not is_extrapolated and "version" not in self.record and math.isfinite(at_path)):
             return []
         claimed = self._shown(headline)

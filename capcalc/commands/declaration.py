@@ -132,10 +132,8 @@ class Command:
                     f"{self.name} has no option {key}" + (f": did you mean {guess}?" if guess else ""), key
                 )
             if value is not None and name in found:
-                raise InputError(
-                    f"{name} and {next(each for each in given if ALIASES.get(each) == name)} are the same parameter: give only one",
-                    key,
-                )
+                alias = next(each for each in given if ALIASES.get(each) == name)
+                raise InputError(f"{name} and {alias} are the same parameter: give only one", key)
             if value is not None:
                 found[name] = value
         return found
@@ -149,9 +147,9 @@ class Command:
             if name in given and (rival := next((each for each in self._excluded_by(name) if each in given), None)):
                 raise UsageError(f"give either {name} or {option.instead_of[-1]}, not both: drop {rival}", rival)
             if option.instead_of and not given.keys() & {name, option.instead_of[-1]}:
+                other = option.instead_of[-1]
                 raise InputError(
-                    f"{self.name} needs --{name} {option.metavar} or --{option.instead_of[-1]}. {self.options[option.instead_of[-1]].help}",
-                    name,
+                    f"{self.name} needs --{name} {option.metavar} or --{other}. {self.options[other].help}", name
                 )
             excluded += self._excluded_by(name) if name in given else []
         values = {
@@ -203,7 +201,7 @@ def _judged(result: Result, tol: float) -> Result:
 def command(
     result: type[Result], summary: str, *examples: str, **traits: Any
 ) -> Callable[[Callable[P, Question[Answer]]], Callable[P, Answer]]:
-    """Declare a command. The function gets its options checked and completed, and the question that it returns is solved."""
+    """Declare a command. The function gets its options checked and completed, and returns the question to solve."""
 
     def declare(ask: Callable[P, Question[Answer]]) -> Callable[P, Answer]:
         declared = Command(ask, result, summary, examples, **traits)

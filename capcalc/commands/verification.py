@@ -18,7 +18,7 @@ class Verification(Result):
     value_at_path: float = number(
         Digits.UP, meaning="is the functional at the saved path, found by an independent route."
     )
-    claimed: float = number(is_brief=True)
+    claimed: float = number(Digits.UP, is_brief=True)
     value_check: str | None = other(is_brief=True)
     headline_check: str | None = other(is_brief=True)
     first_order_check: str | None = other(is_brief=True)

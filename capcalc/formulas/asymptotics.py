@@ -13,6 +13,7 @@ from capcalc.formulas.tree import ROOT_2, Node, X, apply
 from capcalc.numerics.tails import LOG_ROOT_2PI
 
 _TAYLOR_TERMS = 4
+_LARGEST_LEVEL = 700.0  # past it, the exponential of a constant overflows or vanishes
 _LOG = Order(logs=1.0)
 _BEYOND_POWERS = 1e3  # the degree that stands for an exponent which outgrows every power
 _EXPANDED_POWERS = 6  # whole powers up to this are multiplied out, so that polynomials cancel exactly
@@ -154,7 +155,7 @@ def _exp(series: Series) -> Series:
     growing = [each for each in series.terms if each.order > UNIT]
     level, small = _split(series)
     is_simple = all(each.order == _LOG or not (each.order.logs or each.order.exponent) for each in growing)
-    if is_simple and math.isfinite(small.limits().largest):
+    if is_simple and math.isfinite(small.limits().largest) and not (growing and abs(level) > _LARGEST_LEVEL):
         exponent = tuple((each.order.power, each.low) for each in growing if each.order != _LOG)
         order = UNIT * Order(sum(each.low for each in growing if each.order == _LOG), 0.0, exponent)
         return Series.exactly(1, order) * _smooth("exp", small + Series.exactly(level))

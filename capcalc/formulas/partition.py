@@ -195,7 +195,7 @@ class _Plan:
             np.copyto(plan, value, where=chosen)
 
     def parts_of(self, low: Array, high: Array) -> tuple[Indices, Indices, Array, Array]:
-        """Each part's owner and place, and its corners. Newton's bounds make three parts, and otherwise they are even."""
+        """Each part's owner and place, and its corners. Newton's bounds make three parts; otherwise they are even."""
         has_root = np.isfinite(self._root[0])
         parts = np.where(has_root, 3, self.parts) * ~self.is_final
         owner, place = ragged(0, parts)

@@ -12,6 +12,7 @@ from capcalc.formulas import intervals
 from capcalc.formulas.intervals import Interval
 
 _MOST_TERMS = 7
+_LARGEST = 1e150  # of a coefficient, so that a product of two is finite
 CANCELLED = 1e-12  # terms that cancel to this share of their size are taken to cancel exactly
 _DIGITS = 11  # of a power, so that 0.1 + 0.2 is 0.3
 
@@ -42,7 +43,7 @@ class Order:
         return (self.power, self.logs) < (other.power, other.logs)
 
 
-UNIT = Order()
+UNIT, _ONE_POWER = Order(), Order(1.0)
 
 
 def _sum(parts: Iterable[float]) -> float:
@@ -91,12 +92,18 @@ class Series:
     @classmethod
     def of(cls, exact: Iterable[Term], rests: Iterable[Term] = ()) -> Series:
         groups: dict[Order, list[float]] = {}
+        rests = list(rests)
         for term in exact:
             groups.setdefault(term.order, []).append(term.low)
+        # A coefficient that has overflowed is still a number, which an exponential decay outweighs.
+        for order in [each for each in groups if each.exponent and each < UNIT]:
+            if not sum(map(abs, groups[order])) < _LARGEST:
+                rests.append(Term(order * _ONE_POWER, 0.0, 0.0))
+                del groups[order]
         if not all(math.isfinite(each) for parts in groups.values() for each in parts):
             return UNKNOWN
         totals = ((order, _sum(groups[order])) for order in sorted(groups, reverse=True))
-        terms, rests = [Term(order, total, total) for order, total in totals if total], list(rests)
+        terms = [Term(order, total, total) for order, total in totals if total]
         terms, rests = terms[:_MOST_TERMS], rests + terms[_MOST_TERMS:]
         if not rests:
             return cls(tuple(terms))

@@ -113,7 +113,7 @@ class Potential(ABC):
 
     @cached_property
     def steepens(self) -> bool:
-        """Whether u rises faster than linearly at one end, so that the farther out a walk is, the more it is carried."""
+        """Whether u rises faster than linearly at one end, so that a walk is carried more the farther out it is."""
         y, value = self.survey
         for end in (0, -1):
             outer, middle, inner = np.interp(y[end] / _STEEPENING_AT, y, value).tolist()

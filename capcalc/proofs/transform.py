@@ -97,7 +97,7 @@ class _Cell:
 
     @cached_property
     def is_analytic(self) -> bool:
-        """Whether exp(tilt U) has no zero within two radii of the middle, on a cell that the kernel does not outpace."""
+        """Whether exp(tilt U) has no zero within two radii of the middle, on a cell the kernel does not outpace."""
         if self.is_tail or not self.radius <= self.owner.rough_deviation:
             return False
         most = 2 * (arb(4) / 3).log()

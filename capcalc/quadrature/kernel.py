@@ -48,7 +48,7 @@ class Kernel:
         kept = (exponent > peak[row] - resolution.cutoff).nonzero()[0]
         if not np.abs(peak).max() < _LARGEST_EXPONENT or len(kept) > resolution.most_pairs:
             raise UnreachableError("the potential is too stiff to integrate")
-        kept = kept[row[kept].argsort(kind="spanels")]
+        kept = kept[row[kept].argsort(kind="stable")]
         cell, self._row = cell[kept], row[kept]
         used = np.bincount(cell) > 0
         self._cell = (used.cumsum() - 1)[cell]

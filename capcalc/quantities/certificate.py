@@ -20,7 +20,7 @@ _LOWEST_HEIGHT = 0.01  # the core needs a positive height below the first overla
 _MOST_CELLS, _CELLS_A_REPORT = 400_000, 200
 _LONGEST_SET = 200  # characters
 _THEOREMS = {
-    "ising": ("±1 configuration", "the free energy formula for Lipschitz potentials"),
+    "ising": ("±1 configuration", "the free energy formula for Lipschitz potentials and its corollary on responses"),
     "spherical": (
         "point of the sphere",
         "the free energy formula for Lipschitz potentials and its zero-temperature lemma",
@@ -84,9 +84,10 @@ class Prover:
         closed, (solution, theorem) = self.constraint.closed, _THEOREMS[self.constraint.prior.name]
         named = f"the square wave of delta {closed.period / 2!r}" if closed.period else str(closed)
         return (
-            f"For every alpha > {bound!r}, the probability that some {solution} has all of alpha N Gaussian projections in "
-            f"{named if len(named) <= _LONGEST_SET else 'the given set'} tends to 0 as N grows, conditional on {theorem} in the "
-            "unrefereed manuscript 'Parisi formula for Ising and spherical perceptrons'."
+            f"For every alpha > {bound!r}, the probability that some {solution} has all of alpha N Gaussian "
+            f"projections in {named if len(named) <= _LONGEST_SET else 'the given set'} tends to 0 as N grows, "
+            f"conditional on {theorem} in the unrefereed manuscript "
+            "'Parisi formula for Ising and spherical perceptrons'."
         )
 
 

@@ -80,7 +80,8 @@ class GaussianQuestion(Verifiable):
         )
         if pull.value + pull.error >= self.mass:
             raise InputError(
-                f"Z diverges: the potential grows faster than the mass confines the spins; raise the mass above {pull.value:.6g}",
+                "Z diverges: the potential grows faster than the mass confines the spins; "
+                f"raise the mass above {pull.value:.6g}",
                 "mass",
             )
         others = self.field**2 + self.alpha * sum(mark.probability * mark.potential.variance for mark in marks)

@@ -42,7 +42,7 @@ class StabilityQuestion:
     def solve(self) -> Stability:
         capacity, error = capacity_alone(self.constraint, max(self.tol, _TIGHTEST))
         lines, line = _Lines(self.constraint, capacity - error, self.tol), None
-        # Each kind of path holds from the line at which the simpler one fails; if it never holds, that line is the answer.
+        # Each kind of path holds from the line at which the simpler one fails; if it never holds, that is the answer.
         for steps in range(_ANNEALED if self.constraint.closed.is_even else 0, self.steps + 1):
             line = lines.first_failure(steps, line)
             if line is None or (line.steps < steps and steps > 0):

@@ -2,7 +2,7 @@
 
 Each tilt makes one mean typical, and gives the tangent there of the convex rate I. The rate is dear and smooth, while
 the weight is cheap and may be neither smooth nor concave. So the weight is maximised, by branch and bound over every
-mean that could be reached, against the tangents so far. The next tilt aims at that maximum, until it is a tangent's own.
+mean that could be reached, against the tangents so far. The next tilt aims at that maximum, until a tangent has it.
 """
 
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ class _Tangent(NamedTuple):
         return 1 + float(np.linalg.norm(self.tilt))
 
     def model(self, means: Array) -> tuple[Array, Array]:
-        """A bound below on the rate, and its gradient: the parabola, less stiff the farther out, and at last straight."""
+        """A bound below on the rate, and its gradient: the parabola, less stiff farther out, and at last straight."""
         along, reach = (means - self.mean) @ self.axes, 2 * _TRUSTED * self.unit / len(self.mean)
         softened = _SOFTER * self.susceptibilities
         pull = np.clip(along / softened, -reach, reach)

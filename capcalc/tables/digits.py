@@ -47,7 +47,7 @@ def _overlap(value: float, row: Row) -> str:
 
 
 _RULES: dict[Digits, Callable[[float, Row], str]] = {
-    Digits.AS_GIVEN: lambda value, row: f"{value:.10g}",
+    Digits.AS_GIVEN: lambda value, row: repr(value).removesuffix(".0"),
     Digits.EXACT: lambda value, row: repr(value),
     Digits.SUPPORTED: lambda value, row: _rounded(value, last_place(value, row)),
     Digits.UP: lambda value, row: _rounded(value, last_place(value, row), ROUND_CEILING),
@@ -69,6 +69,8 @@ def human(name: str, row: Row) -> str:
         return "" if value is None else str(value)
     if name in row.get("shown_columns", ()):  # the share of contacts converges slowly with the number of steps
         return significant(value, 2) if name == "contact_fraction" else f"{value:.6g}"
+    if name == "alpha" and row.get("alpha_fraction") is not None:  # it was computed, not given
+        return f"{value:.7g}"
     style = style_of(name, row)
     if style.meaning and style.digits == Digits.SUPPORTED and row.get("guarantee") in _OUTWARD:
         return _rounded(value, last_place(value, row), _OUTWARD[row["guarantee"]])

@@ -5,10 +5,8 @@ MULTIPLE, MULTIPLE_RANGE = 2.25, (2.0, 2.5)
 UNMEASURED_DOUBT = 0.8  # of that multiple, before two rungs have measured it
 MEASURED_DOUBT = 0.2  # after they have, apart from its distance from the typical one
 SETTLED_DOUBT, DRIFT_DOUBT = 0.03, 0.15  # once it agrees with the 1/n⁴ law; and per unit of its change between rungs
-LAW_DOUBT, LEAST_LAW_DRIFT = (
-    0.02,
-    0.3,
-)  # of the distance by that law alone; and the least share of its drift that counts
+LAW_DOUBT = 0.02  # of the distance by that law alone
+LEAST_LAW_DRIFT = 0.3  # the least share of that distance's drift between rungs that counts
 LAW_RANGE = (1.0, 5.0)  # multiples outside which that law does not apply
 MATURE = 0.9  # a rung counts as continuous if regions of three levels or more promise this share of its gain
 STANDS_OUT = 3.0  # a dip this many times the median one lies where there are too few levels

@@ -6,7 +6,7 @@ p needs the path held fixed, and no new descent.
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -143,9 +143,6 @@ class Maximiser:
     def at_own_path(self, point: Point) -> Point:
         """Without extrapolation."""
         return point._replace(value=self.offset(point.parameters) + self.factor * point.solution.bound)
-
-    def with_goal(self, goal: Goal) -> "Maximiser":
-        return replace(self, goal=goal)
 
 
 def highest_of(peaks: Iterable[Peak], refine: Callable[[Point], Point], known: float = -math.inf) -> list[Point]:

@@ -148,7 +148,7 @@ def descend(current: Iterate, precision: float = 0, stop_below: float = -math.in
 
 
 def stationary(near: Iterate) -> Iterate:
-    """From the end of a descent, solve the path's own equations. They stay sharp where the value is flat to rounding."""
+    """After a descent, solve the path's own equations. They stay sharp where the value is flat to rounding."""
     best = current = near.objective.evaluate(near.point, FINEST)
     shortest = steering.NEARLY_STATIONARY
     for _ in range(steering.POLISHING_STEPS + 1):
