@@ -7,15 +7,24 @@
 set -euo pipefail
 
 parts=8 step=0.002 task=${SLURM_ARRAY_TASK_ID:-${1:-all}}
-if [[ $task == --quick ]]; then step=0.25 task=all; fi
+if [[ $task == --quick ]]; then step=0.25 task=${2:-all}; fi
 
 # Every eighth value goes to one part, so that the hard rows are shared out evenly.
-solve() {
-  LC_ALL=C seq 0.01 "$step" 4 | awk -v part="$1" -v parts=$parts '(NR - 1) % parts == part' |
-    capcalc ising --set ufunc --K - -o "part-$1.csv" --resume
-}
+values() { LC_ALL=C seq 0.01 "$step" 4 | awk -v part="$1" -v parts=$parts '(NR - 1) % parts == part'; }
+solve() { values "$1" | capcalc ising --set ufunc --K - -o "part-$1.csv" --resume; }
 merge() {
-  { head -n 1 part-0.csv; tail -q -n +2 part-*.csv | LC_ALL=C sort -t, -k5,5g; } > table.csv
+  local files=()
+  for part in $(seq 0 $((parts - 1))); do
+    files+=("part-$part.csv")
+    # A whole part has a header, and a finished row with the status ok for each of its values.
+    local wanted=$(($(values "$part" | wc -l)))
+    if [[ ! -f part-$part.csv ]] || (($(wc -l < "part-$part.csv") != wanted + 1)) ||
+      (($(grep -c ',ok,$' "part-$part.csv") != wanted)); then
+      echo "part-$part.csv is missing, cut short or has a failed row: run 'bash cluster.sh $part' again" >&2
+      exit 1
+    fi
+  done
+  { head -n 1 part-0.csv; tail -q -n +2 "${files[@]}" | LC_ALL=C sort -t, -k5,5g; } > table.csv
   echo "table.csv has $(($(wc -l < table.csv) - 1)) rows"
 }
 

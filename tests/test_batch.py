@@ -1,8 +1,10 @@
 """Batch files as people save them."""
 
 import json
+import subprocess
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from oracles import rows_of
 
@@ -49,6 +51,18 @@ def test_a_bad_row_loses_no_other(capcalc_cli):
         'My margins, for figure 2\n# a comment\nmargin,note,\n0.5,"a, b",\n# another\n-.25,"two\nlines",\n',
         ",margin\n0,5e-1\n1,-2.5E-01\n",
         '{"margin": 0.5}\n\n{"Margin": "-0.25", "note": [1]}\n',
+        "# margin,label\n0.5,alpha\n-0.25,seed 1\n",
+        "# A margin sweep\n# run margin\n# ----\n7.0e+00 5.0e-01\n8.0e+00\t-2.5e-01\n",
+        "# spins margin K are described below\nmargin,note\n0.5,a\n-0.25,b\n",
+        '"margin" "note"\n"a" 0.5 "x y"\n"b" -0.25 "z"\n',
+        "margin\n1 0.5\n2 -0.25\n",
+        "   margin  run\n0    0.50    7\n1   -0.25    8\n",
+        "$\\kappa$,n\n1/2,1\n-2.5*^-1,2\n",
+        '"\\[Kappa]"\n0.5000D+00\n-0.25`\n',
+        "Margin (κ)\n0.5\n-1/4\n",
+        'note,margin\n"a\n# b,c\n\nd",0.5\n#2,-0.25\n',
+        "margin,é\n0.5,a\n–0.25,b\n".encode("windows-1252"),
+        "margin\r\n0.5\r\n−0.25\r\n".encode("utf-16"),
         '[{"margin": 0.5},\n {"margin": -0.25}]',
     ],
 )
@@ -64,7 +78,11 @@ def test_ordinary_spellings(batch_of, content):
         ("0.5\n1\n", "no header"),
         ("margin\n1\n", "no spins or command"),
         ("spins,margin\n", "no cases"),
-        ("spins\nising\n".encode("utf-16"), "not UTF-8"),
+        ("spins\nising\n".encode("utf-16-le"), "not text"),
+        (b"PK\x03\x04\x14\x00", "workbook"),
+        ('spins,note\nising,"a\nising,b\n', "line 2: a quote is never closed"),
+        ('spins,note\nising,"a\nising,"b\n', "line 2: a quote is never closed"),
+        ("spins,stability margin\nising,1\n", "did you mean margin"),
     ],
 )
 def test_a_file_that_cannot_be_read_safely_is_refused(batch_of, content, cause):
@@ -79,7 +97,7 @@ def test_a_file_that_cannot_be_read_safely_is_refused(batch_of, content, cause):
         ("0:1:0.5,1", "must be a number"),
         ('0,"1,500"', "thousands"),
         ("0,5,1", "3 cells"),
-        ('0,"1', "never closed"),
+        ("1/0,1", "must be a number"),
     ],
 )
 def test_an_ambiguous_row_says_why(batch_of, row, cause):
@@ -128,3 +146,28 @@ def test_the_empty_cell_of_r_is_ignored_only_where_it_is_not_needed(batch_of):
 def test_each_headline_of_a_mixed_file_gets_its_own_axis(capcalc_cli):
     capcalc_cli("batch - --spins ising --plot a.svg", stdin="command,alpha\nentropy,0.5\nising,\n")
     assert (capcalc_cli.folder / "a.svg").read_text().count('id="axes_') == 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "windows-1252"])
+def test_labels_come_through_every_encoding(batch_of, encoding):
+    assert batch_of("spins,label\nising,café “€”\n".encode(encoding))[0].label == "café “€”"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text"),
+    [("spherical --margin -", "# margins\r\n0D0\r\n"), ("verify -", '{"spins": "spherical", "q": [], "mu": []}\r\n')],
+)
+def test_standard_input_from_powershell(capcalc_cli, arguments, text):
+    with capcalc_cli.start(f"{arguments} --value", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert float(process.communicate(text.encode("utf-16"))[0]) == pytest.approx(2)
+
+
+def test_a_key_that_is_given_twice_is_not_overwritten(batch_of):
+    assert "appears twice" in batch_of('{"margin": -1, "margin": 0}\n', spins="ising")[0].message
+
+
+def test_a_data_frame_is_a_batch():
+    frame = pd.DataFrame({"set": ["slab", None], "K": [1, None], "rsb": [0, None], "run": [7, 8]})
+    rows = list(capcalc.batch(frame, spins="binary"))
+    assert [row.run for row in rows] == [7, 8]
+    assert list(map(float, rows)) == pytest.approx([1.8158754958, 0.8330785997])

@@ -60,7 +60,7 @@ def test_json_is_strict_and_an_array_wherever_there_could_be_more(capcalc_cli):
 def test_tables_for_people_show_only_the_supported_digits(capcalc_cli):
     case = "spherical --margin -1 --rsb 1,full --columns rsb,capacity --format "
     assert capcalc_cli(case + "markdown").stdout.splitlines()[2:] == ["| 1 | 12.3197 |", "| full | 12.2806 |"]
-    assert r"$1$ & $12.3197$ \\" in capcalc_cli(case + "latex").stdout  # 12.31963 is a bound, so it is rounded up
+    assert "$1$ & $12.31964$" in capcalc_cli(case + "latex").stdout  # 12.319634 is a bound, so it is rounded up
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Sets, ranges, expressions and batch files: any text gives a result or a clear refusal, in little memory."""
 
 import contextlib
-import io
 import itertools
 import math
 import tracemalloc
@@ -137,5 +136,5 @@ def test_any_text_as_a_potential(text):
 )
 def test_any_text_as_a_batch_file(opening, text):
     with result_or_refusal(10e6):
-        table = Batch(io.StringIO(opening + text, newline=None), {"spins": "ising"}).table("cases", lambda _: None)
+        table = Batch(opening + text, {"spins": "ising"}).table("cases", lambda _: None)
         assert len([task.inputs() for task in table.tasks]) == table.count

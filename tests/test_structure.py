@@ -9,7 +9,7 @@ PACKAGE = Path(capcalc.__file__).parent
 # Each part imports only from those before it.
 ORDER = [
     "basics", "constraints", "commands", "numerics", "quadrature", "formulas", "potentials", "channels", "parisi",
-    "proofs", "quantities", "checks", "tables", "cli", "__main__",
+    "proofs", "quantities", "checks", "tables", "plots", "cli", "__main__",
 ]  # fmt: skip
 FILES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"})
 BRANCHES = (ast.If, ast.For, ast.While, ast.ExceptHandler, ast.IfExp, ast.match_case)
@@ -32,7 +32,7 @@ def test_imports_at_the_top_of_a_file_go_one_way():
 
 
 def test_tables_and_the_command_line_name_no_command():
-    for file in [*PACKAGE.glob("tables/*.py"), *PACKAGE.glob("cli/*.py")]:
+    for file in [*PACKAGE.glob("tables/*.py"), *PACKAGE.glob("cli/*.py"), *PACKAGE.glob("plots/*.py")]:
         texts = {node.value for node in ast.walk(parsed(file)) if isinstance(node, ast.Constant)}
         assert texts & {*COMMANDS, "verify"} <= {"threshold"}, file.name  # that one is a guarantee too
 

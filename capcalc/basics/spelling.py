@@ -3,13 +3,16 @@
 import difflib
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Real
 
 from capcalc.basics.errors import InputError
 
 _PLAIN = str.maketrans({"−": "-", "–": "-", "‐": "-", "‑": "-", "\u00a0": " ", "∞": "inf"})
-_NUMBER = re.compile(r"[+-]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)", re.IGNORECASE)
+_MANTISSA = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)"
+_DECIMAL = re.compile(rf"[+-]?(?:{_MANTISSA}(?:e[+-]?[0-9]+)?|inf|infinity)", re.IGNORECASE)
+_FOREIGN = re.compile(rf"([+-]?{_MANTISSA})(?:`[0-9.]*)?(?:(?:\*\^|d)([+-]?[0-9]+))?", re.IGNORECASE)
+_RATIO = re.compile(rf"([+-]?{_MANTISSA}) ?//? ?({_MANTISSA})")
 
 
 def plain(text: str) -> str:
@@ -23,14 +26,31 @@ def quoted(value: object) -> str:
     return text if len(text) <= 60 else text[:56] + "…" + text[-1]
 
 
+def is_decimal(text: str) -> bool:
+    return _DECIMAL.fullmatch(plain(text)) is not None
+
+
+def _parsed(text: str) -> float:
+    """Also as Mathematica and Fortran write a number, and a ratio such as 1/2. It is NaN if the text is none."""
+    if is_decimal(text := plain(text)):
+        return float(text)
+    if found := _FOREIGN.fullmatch(text):
+        return float(f"{found[1]}e{found[2] or 0}")
+    return float(found[1]) / (float(found[2]) or math.nan) if (found := _RATIO.fullmatch(text)) else math.nan
+
+
 def is_number(text: str) -> bool:
-    return _NUMBER.fullmatch(plain(text)) is not None
+    return not math.isnan(_parsed(text))
 
 
 def number(value: object, name: str, *, infinite: bool = False) -> float:
     """Read one real number. NaN is never accepted, and infinities only on request."""
-    if isinstance(value, str) and is_number(value):
-        found = float(plain(value))
+    if getattr(value, "ndim", None) == 0:
+        value = value.item()  # type: ignore[attr-defined]
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
+        raise InputError(f"{name} must be one number, not several: for those, use capcalc.sweep", name)
+    if isinstance(value, str):
+        found = _parsed(value)
     elif isinstance(value, Real) and not isinstance(value, bool):
         found = float(value) if abs(value) < 1e308 else math.inf if value > 0 else -math.inf if value < 0 else math.nan  # type: ignore[operator]
     else:

@@ -3,7 +3,7 @@
 import inspect
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
+from capcalc.basics.citation import BIBTEX
 from capcalc.basics.errors import InputError
 from capcalc.basics.version import __version__
 from capcalc.cli.output import deliver, notify
@@ -29,9 +30,9 @@ from capcalc.constraints.named import ALIASES
 from capcalc.tables.batch import Batch
 from capcalc.tables.grid import grid
 from capcalc.tables.library import sets
-from capcalc.tables.records import opened
 from capcalc.tables.saved import saved_results
 from capcalc.tables.sink import Sink
+from capcalc.tables.text import read_text, streamed_values
 
 _HELP = """\b
 Examples:
@@ -42,18 +43,11 @@ Examples:
 
 Storage capacities and free energies of random perceptrons, at full replica symmetry breaking, each with its error.
 `capcalc COMMAND --help` gives a command's options."""
+_COMPLETING = "_CAPCALC_COMPLETE"  # the shell sets it when it asks for completions
 _SWEEPS = (
     "A number may be a list (0.5,1,2), a range (0.5:2:0.1 or 1:1024:x2), or - for a value a line on standard input. "
     "Several make a grid, in which the last one given varies fastest."
 )
-
-
-def _standard_input() -> Iterator[str]:
-    # A private handle, so that a worker's feeder can wait on it while the interpreter shuts down.
-    with open(sys.stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False) as stream:
-        while line := stream.readline(1000):
-            if line.strip() and not line.lstrip().startswith("#"):
-                yield line.strip()
 
 
 def _do_command(command: Command, context: typer.Context) -> int:
@@ -61,25 +55,28 @@ def _do_command(command: Command, context: typer.Context) -> int:
     streamed = [name for name, value in given.items() if value == "-" and OPTIONS[ALIASES.get(name, name)].sweep]
     if len(streamed) > 1:
         raise InputError(f"only one option can read standard input, not {' and '.join(streamed)}")
-    table = grid(command, given | {name: _standard_input() for name in streamed})
+    table = grid(command, given | {name: streamed_values() for name in streamed})
     return deliver(replace(table, sources=[Path("-")] * len(streamed)), destination_of(context), given.get("show"))
 
 
 def _do_batch(context: typer.Context) -> int:
     given, source = given_options(context), context.params["file"]
-    with opened(source) as text:
-        return deliver(Batch(text, given).table(source, notify), destination_of(context), given.get("show"))
+    table = Batch(read_text(source), given).table(source, notify)
+    return deliver(table, destination_of(context), given.get("show"))
 
 
 def _do_verify(context: typer.Context) -> int:
-    with opened(context.params["file"]) as text:
-        return deliver(saved_results(text, context.params["file"]), destination_of(context))
+    return deliver(saved_results(read_text(context.params["file"]), context.params["file"]), destination_of(context))
+
+
+def _do_cite(_: typer.Context) -> int:
+    Sink(None).write(BIBTEX)
+    return 0
 
 
 def _do_sets(context: typer.Context) -> int:
     rows, destination = sets(), destination_of(context)
-    format = destination.format_with(list(rows[0]))
-    Sink(None).write(format.opening() + "".join(map(format.line, rows)) + format.closing())
+    Sink(None).write(destination.format_with(list(rows[0])).whole(rows))
     if destination.is_terminal:
         notify("any finite union of intervals is a set too: --set '(-inf,-2] U [1.5,inf)'")
     return 0
@@ -126,11 +123,12 @@ _ENTRIES = [
         "It exits with 1 if a check fails.",
         lambda: [
             file_parameter("JSON or JSON Lines; - for standard input."),
-            *output_parameters([name for name in OUTPUT if name != "plot"]),
+            *output_parameters([name for name in OUTPUT if name not in ("plot", "pivot")]),
         ],
         _do_verify,
     ),
     _Entry("sets", "List the named sets.", ("",), "", lambda: output_parameters(["format"]), _do_sets),
+    _Entry("cite", "Print BibTeX for capcalc and for the manuscripts that it evaluates.", ("",), "", list, _do_cite),
 ]
 
 
@@ -160,7 +158,7 @@ def _print_version(asked: bool) -> None:
 def build_app(wanted: str | None = None) -> typer.Typer:
     """Only the `wanted` command gets its options, since making them all would take longer than a small case."""
     app = typer.Typer(
-        add_completion=False,
+        add_completion=wanted not in [entry.name for entry in _ENTRIES],
         rich_markup_mode=None,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -173,5 +171,5 @@ def build_app(wanted: str | None = None) -> typer.Typer:
         pass
 
     for entry in _ENTRIES:
-        _register(app, entry, entry.parameters() if entry.name == wanted else [])
+        _register(app, entry, entry.parameters() if entry.name == wanted or _COMPLETING in os.environ else [])
     return app

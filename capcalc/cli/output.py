@@ -2,28 +2,31 @@
 
 import itertools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from capcalc.basics.errors import ComputationError, InputError, UsageError
 from capcalc.basics.spelling import choice, printable
 from capcalc.cli.progress import progress_bar
+from capcalc.commands.results import Frozen, require_matplotlib
 from capcalc.tables.formats import FORMATS, SUFFIXES, Format, JsonObject, Value
+from capcalc.tables.latex import Latex
 from capcalc.tables.layout import Layout
 from capcalc.tables.library import read_jobs
+from capcalc.tables.pivot import Pivot
 from capcalc.tables.resume import Progress, progress_of
 from capcalc.tables.sink import Sink, require_writable
 from capcalc.tables.table import Done, Table, Task
 from capcalc.tables.workers import solve_all
 
 if TYPE_CHECKING:
-    from capcalc.cli.plots import Plot
+    from capcalc.plots.figure import Plot
 
 _MOST_MESSAGES = 20
+_FOR_PEOPLE = ("table", "markdown", "latex")
 _DEPEND_ON_THE_ROW = ("mass",)  # whether these are right depends on the other options
 
 
@@ -33,6 +36,7 @@ class Destination:
 
     format: str | None = None
     columns: str | None = None
+    pivot: str | None = None
     value: bool = False
     output: Path | None = None
     resume: bool = False
@@ -53,21 +57,23 @@ class Destination:
                 raise InputError("--value prints only the headline number: drop it, or drop --format and --columns")
             return "value"
         if self.format:
-            return choice(self.format, "format", ("table", *FORMATS))
+            return choice(self.format, "format", dict.fromkeys((*_FOR_PEOPLE, *FORMATS)))
         if self.file is None:
-            return "table" if self.is_terminal else "csv"
+            return "table" if self.is_terminal or self.pivot else "csv"
         if self.file.suffix and self.file.suffix.lower() not in SUFFIXES:
             raise InputError(
                 f"cannot tell the format of {self.file}: end it in {', '.join(SUFFIXES)}, or give --format"
             )
         return SUFFIXES.get(self.file.suffix.lower(), "csv")
 
-    def format_with(self, columns: list[str]) -> Format:
-        if (name := self.format_name()) != "table":
+    def format_with(self, columns: list[str], widest: Mapping[str, int] = Frozen()) -> Format:
+        if (name := self.format_name()) == "latex":
+            return Latex(columns, are_chosen=self.columns is not None)
+        if name != "table":
             return FORMATS[name](columns)
         from capcalc.cli.views import Aligned
 
-        return Aligned(columns, self.is_terminal)
+        return Aligned(columns, self.is_terminal, widest)
 
 
 def notify(message: str) -> None:
@@ -76,6 +82,10 @@ def notify(message: str) -> None:
 
 def _format_for(layout: Layout, destination: Destination) -> Format:
     name = destination.format_name()
+    if destination.pivot is not None:
+        if name not in _FOR_PEOPLE or destination.columns is not None:
+            raise InputError(f"--pivot needs one of the formats {', '.join(_FOR_PEOPLE)}, and no --columns")
+        return Pivot(layout, destination.pivot, destination.format_with)
     if name == "value":
         if layout.shown:
             raise InputError("--value prints only the headline number, and --show a table: drop one")
@@ -91,23 +101,24 @@ def _format_for(layout: Layout, destination: Destination) -> Format:
     elif structured and not layout.shown:
         columns = []
     else:
-        columns = layout.brief() if name in ("table", "markdown", "latex") else layout.full()
-    return JsonObject(columns) if name == "json" and is_one_row else destination.format_with(columns)
+        columns = layout.brief() if name in _FOR_PEOPLE else layout.full()
+    return (
+        JsonObject(columns) if name == "json" and is_one_row else destination.format_with(columns, layout.table.widest)
+    )
 
 
 def _plot_for(layout: Layout, destination: Destination) -> "Plot | None":
     if not destination.plot:
         return None
-    if not find_spec("matplotlib"):
-        raise InputError("--plot needs matplotlib, which is optional: pip install matplotlib")
-    from capcalc.cli.plots import Plot
+    require_matplotlib()
+    from capcalc.plots.figure import Plot
 
     require_writable(destination.plot, layout.table.sources)
     if destination.resume or (destination.file and destination.plot.absolute() == destination.file.absolute()):
         raise InputError(
             "--plot draws the rows of this run into a file of its own: it cannot go with --resume, or share -o"
         )
-    return Plot(destination.plot, layout)
+    return Plot(layout.table.varied, layout.table.is_single, layout.table.count, destination.plot)
 
 
 def _progress_in(destination: Destination, layout: Layout, format: Format, tasks: Iterator[Task]) -> Progress:
@@ -158,14 +169,14 @@ def deliver(table: Table, destination: Destination, show: str | None = None) -> 
                 write("".join(map(format.line, layout.rows(done))), any(each.succeeded for each in done.results))
                 failures = _report_failures(done, table, failures)
             if plot:
-                plot.add(done)
+                plot.add(done.results)
     if sink.is_withheld:
         notify(f"{'no row succeeded' if failures else 'there was no input'}, so {file} is left as it was")
         return 1
     if failures and not table.is_single:
         notify(f"{failures} row{'s' * (failures > 1)} failed: see the status and message columns")
     if plot:
-        plot.save()
+        plot.draw()
     return 1 if failures else 0
 
 

@@ -20,6 +20,7 @@ _FLAGS = {"K": ("--K", "-K", "--k"), "N": ("--N", "-N"), "output": ("--output", 
 OUTPUT = {
     "format": ("FORMAT", "table, csv, tsv, json, jsonl, markdown or latex. [default: table on a terminal, else csv]"),
     "columns": ("LIST", "The fields to write, such as K,capacity,error."),
+    "pivot": ("NAME", "In table, markdown and latex: a column of headlines for each value of this swept option."),
     "value": (None, "Print only the headline number of each row."),
     "output": ("FILE", "Write to a file, in the format of its suffix."),
     "resume": (None, "Finish a CSV, TSV or JSON Lines file that was interrupted."),
@@ -32,6 +33,8 @@ class TextCommand(TyperCommand):
     """Hands over the parser's own text. Typer's conversion would import pydantic, which takes as long as a capacity."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if ctx.resilient_parsing:  # the shell asks for completions
+            return super().parse_args(ctx, args)
         values, extra, order = self.make_parser(ctx).parse_args(list(args))
         if extra or "help" in values or not isinstance(values.get("file", ""), str):
             return super().parse_args(ctx, args)  # typer gives the help, or says what is amiss

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.cells import cell_len
 from rich.console import Console, RenderableType
@@ -14,8 +14,8 @@ from capcalc.cli import wording
 from capcalc.commands import command_of
 from capcalc.commands.results import SUCCESSES
 from capcalc.constraints.named import PARAMETERS
-from capcalc.tables.digits import style_of
-from capcalc.tables.formats import Format, readable
+from capcalc.tables.digits import readable, style_of
+from capcalc.tables.formats import Format
 from capcalc.tables.layout import Row
 
 _SKETCH_WIDTH, _SKETCH_HEIGHT = 50, 5
@@ -36,11 +36,11 @@ def _render(parts: Sequence[RenderableType], terminal: bool, wrap: bool) -> str:
 
 
 class Aligned(Format):
-    """Rows stream, so the widths are fixed at the first row. A longer cell pushes only its own row."""
+    """Rows stream, so the widths are fixed at the first row, with room for the `widest` inputs to come."""
 
-    def __init__(self, columns: Sequence[str], terminal: bool) -> None:
+    def __init__(self, columns: Sequence[str], terminal: bool, widest: Mapping[str, int]) -> None:
         super().__init__(columns)
-        self._terminal = terminal
+        self._terminal, self._widest = terminal, widest
         self._widths: list[int] = []
 
     def _text(self, cells: Sequence[str], style: str) -> Text:
@@ -51,6 +51,10 @@ class Aligned(Format):
             overflow = max(-padding, 0)
         return Text("  ".join(padded).rstrip(), style)
 
+    def whole(self, rows: Sequence[Row]) -> str:
+        self._widest = {name: max(cell_len(readable(name, row)) for row in rows) for name in self.columns}
+        return super().whole(rows)
+
     def line(self, row: Row) -> str:
         cells, parts = [readable(name, row) for name in self.columns], []
         if not self._widths:
@@ -59,12 +63,16 @@ class Aligned(Format):
                 name: _NUMBER_WIDTH if style_of(name, row).meaning else style_of(name, row).width for name in names
             }
             known |= _INPUT_WIDTHS | dict.fromkeys(row.get("shown_columns", ()), _NUMBER_WIDTH)
+            needed = [
+                max(cell_len(heading), cell_len(cell), self._widest.get(name, 0))
+                for name, heading, cell in zip(self.columns, names, cells, strict=True)
+            ]
             self._widths = [
-                max(cell_len(name), cell_len(cell), known[name] or max(cell_len(cell) + 3, 6))
-                for name, cell in zip(names, cells, strict=True)
+                max(least, known[name] or max(cell_len(cell) + 3, 6))
+                for least, name, cell in zip(needed, names, cells, strict=True)
             ]
             if self._terminal and sum(self._widths) + 2 * len(names) - 2 > Console().width:
-                self._widths = [max(map(cell_len, pair)) for pair in zip(names, cells, strict=True)]
+                self._widths = needed
             parts = [self._text(names, "bold"), self._text(["─" * width for width in self._widths], "dim")]
         parts.append(self._text(cells, "" if row.get("status", "ok") in SUCCESSES else "red"))
         return _render(parts, self._terminal, wrap=False)

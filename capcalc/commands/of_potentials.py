@@ -67,10 +67,10 @@ def _load(text: str) -> Option:
 
 @dataclass(frozen=True, kw_only=True)
 class FreeEnergy(Result):
-    free_energy: float = number(meaning=_FREE_ENERGY)
+    free_energy: float = number(symbol="f", meaning=_FREE_ENERGY)
     upper_bound: float = number(Digits.UP, note=AT_PATH)
     mean_potential: float = number(Digits.SECONDARY)
-    rho: float = number(Digits.SECONDARY)
+    rho: float = number(Digits.SECONDARY, symbol=r"\rho")
 
 
 @command(
@@ -122,7 +122,7 @@ def free_energy(
 
 @dataclass(frozen=True, kw_only=True)
 class Bipartite(Result):
-    free_energy: float = number(meaning="is the limit of (1/N) log (Z / 2^(N+M)).")
+    free_energy: float = number(symbol="f", meaning="is the limit of (1/N) log (Z / 2^(N+M)).")
     upper_bound: float = number(Digits.UP, note=AT_PATH)
 
 
@@ -157,7 +157,7 @@ def bipartite(
 
 @dataclass(frozen=True, kw_only=True)
 class GroundState(Result):
-    energy: float = number(meaning="is the least total loss, per spin.")
+    energy: float = number(symbol="e", meaning="is the least total loss, per spin.")
     lower_bound: float = number(Digits.DOWN, note=AT_PATH)
 
 
@@ -200,9 +200,9 @@ def ground_state(
 @dataclass(frozen=True, kw_only=True)
 class Pursuit(Result):
     maximum: float = number(meaning="is the best mean score of a projection.")
-    r: float = number(Digits.SECONDARY, is_brief=True, needs="teacher")
-    r1: float = number(Digits.SECONDARY)
-    r2: float = number(Digits.SECONDARY)
+    r: float = number(Digits.SECONDARY, symbol="r", is_brief=True, needs="teacher")
+    r1: float = number(Digits.SECONDARY, symbol="r_1")
+    r2: float = number(Digits.SECONDARY, symbol="r_2")
 
 
 @command(
@@ -245,9 +245,12 @@ def pursuit(
 @dataclass(frozen=True, kw_only=True)
 class Rate(Result):
     rate: float = number(
-        meaning="is the cost per pattern, in log-probability, of this mean.", label="rate $I(y)$", needs="at"
+        symbol="I",
+        meaning="is the cost per pattern, in log-probability, of this mean.",
+        label="rate $I(y)$",
+        needs="at",
     )
-    free_energy: float = number(meaning=_FREE_ENERGY)
+    free_energy: float = number(symbol="f", meaning=_FREE_ENERGY)
     y: tuple[float, ...] | None = other(digits=Digits.SECONDARY)
     tilt: tuple[float, ...] | None = other(digits=Digits.SECONDARY)
 

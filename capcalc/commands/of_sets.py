@@ -42,13 +42,14 @@ Method = Annotated[
 @dataclass(frozen=True, kw_only=True)
 class Capacity(Result):
     capacity: float = number(
+        symbol=r"\alpha_c",
         meaning="patterns per spin: above this load, no configuration meets all the constraints.",
         label=CAPACITY_LABEL,
         is_relative=True,
     )
     upper_bound: float = number(Digits.UP, note=AT_PATH)
-    rs: float = number(Digits.UP, note="replica symmetric")
-    annealed: float = number(Digits.UP, note="first moment")
+    rs: float = number(Digits.UP, symbol=r"\alpha_{\mathrm{RS}}", note="replica symmetric")
+    annealed: float = number(Digits.UP, symbol=r"\alpha_{\mathrm{ann}}", note="first moment")
     bracket_low: float = number(Digits.DOWN)
     bracket_high: float = number(Digits.UP)
     tail_error: float = number(Digits.MAGNITUDE, note="fast Gaussian tails against mpmath")
@@ -130,9 +131,9 @@ class Proof(Result):
         label=r"proved bound on $\alpha_c$",
         is_relative=True,
     )
-    capacity: float = number(note="numerical", label=CAPACITY_LABEL, is_brief=True)
-    rs: float = number(Digits.UP, note="replica symmetric")
-    annealed: float = number(Digits.UP, note="first moment")
+    capacity: float = number(symbol=r"\alpha_c", note="numerical", label=CAPACITY_LABEL, is_brief=True)
+    rs: float = number(Digits.UP, symbol=r"\alpha_{\mathrm{RS}}", note="replica symmetric")
+    annealed: float = number(Digits.UP, symbol=r"\alpha_{\mathrm{ann}}", note="first moment")
     statement: str | None = other()
 
 
@@ -161,7 +162,9 @@ def prove(
 
 @dataclass(frozen=True, kw_only=True)
 class Entropy(Result):
-    entropy: float = number(meaning="is (1/N) log of the number of solutions (on the sphere, of their share of it).")
+    entropy: float = number(
+        symbol="s", meaning="is (1/N) log of the number of solutions (on the sphere, of their share of it)."
+    )
     upper_bound: float = number(Digits.UP, note=AT_PATH)
 
 
@@ -198,8 +201,8 @@ def entropy(
 @dataclass(frozen=True, kw_only=True)
 class Phi(Result):
     has_guarantee = False
-    phi: float = number(meaning="is the channel term Φ on the given path.", label=r"$\Phi$")
-    cost: float = number()
+    phi: float = number(symbol=r"\Phi", meaning="is the channel term Φ on the given path.", label=r"$\Phi$")
+    cost: float = number(symbol="A")
 
 
 @command(
@@ -238,7 +241,7 @@ def phi(
 @dataclass(frozen=True, kw_only=True)
 class Hardening(Result):
     free_energy: float = number(
-        meaning="is the free energy with the constraints softened to −β × distance.", needs="alpha"
+        symbol="f", meaning="is the free energy with the constraints softened to −β × distance.", needs="alpha"
     )
     ratio: float = number(
         meaning="is the least ratio with the constraints softened to −β × distance.", is_relative=True
@@ -327,11 +330,12 @@ def threshold(
 @dataclass(frozen=True, kw_only=True)
 class Stability(Result):
     alpha_unstable: float = number(
+        symbol=r"\alpha_{\mathrm{inst}}",
         meaning="is the least load at which this many steps of symmetry breaking stop being optimal.",
         label=r"load $\alpha$ at the instability",
     )
     transition: str | None = other(is_brief=True, width=13)
-    capacity: float = number()
+    capacity: float = number(symbol=r"\alpha_c")
 
 
 def _finite_steps(value: Any, name: str) -> int:
@@ -373,11 +377,14 @@ class Simulation(Result):
     has_guarantee = has_path = False
     capacity: float = number(
         Digits.STATISTICAL,
+        symbol=r"\alpha_c",
         meaning="patterns per spin could be met on average at this size. The error is one standard error.",
         label=CAPACITY_LABEL,
     )
     deviation: float = number(Digits.SECONDARY)
-    limit: float = number(Digits.STATISTICAL, note="as N → ∞", label=r"$N \to \infty$", is_brief=True)
+    limit: float = number(
+        Digits.STATISTICAL, symbol=r"\alpha_c(\infty)", note="as N → ∞", label=r"$N \to \infty$", is_brief=True
+    )
 
 
 def _count(lowest: int, highest: int, metavar: str, text: str, symbol: str | None = None) -> Option:

@@ -31,6 +31,7 @@ class Option(NamedTuple):
     applies: Callable[[Mapping[str, Any]], bool] = lambda case: True  # whether a case with these options uses it
     symbol: str | None = None  # in TeX
     noun: str = ""  # what stands before the symbol on an axis
+    called: Callable[[str], str] | None = None  # what a paper calls each value
     default: Any = None  # taken from the command's signature
 
 
@@ -75,6 +76,8 @@ def _rsb(value: Any, name: str) -> int | str:
     try:
         return integer_within(value, name, 0, MOST_RSB)
     except InputError:
+        if isinstance(value, Iterable) and not isinstance(value, str):
+            raise
         raise InputError(
             f"rsb must be full or a whole number from 0 to {MOST_RSB}, not {quoted(value)}", name
         ) from None
@@ -153,7 +156,12 @@ FIELD = Option(
     within(-1e4, 1e4), "b", "The strength of the field.", "numbers", may_be_large=True, symbol="b", noun="field"
 )
 RSB = Option(
-    _rsb, "STEPS", "full, or the most steps of replica symmetry breaking (0 is RS).", "numbers", noun="steps of RSB"
+    _rsb,
+    "STEPS",
+    "full, or the most steps of replica symmetry breaking (0 is RS).",
+    "numbers",
+    noun="steps of RSB",
+    called=lambda steps: {"0": "RS", "full": "full RSB"}.get(steps, f"{steps}-RSB"),
 )
 
 Spins = Annotated[str, SPINS]

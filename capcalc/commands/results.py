@@ -5,10 +5,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from enum import Enum, auto
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
+from capcalc.basics.errors import InputError
 from capcalc.basics.overlap_path import OverlapPath
 from capcalc.basics.version import __version__
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 SUCCESSES = ("ok", "no-root")
 PHASES = ("annealed", "RS", "one-step", "multi-step", "full-RSB", "mixed", "satisfiable", "unsatisfiable", "unresolved")
@@ -36,6 +42,7 @@ class Column(NamedTuple):
     meaning: str | None = None  # only a headline has one
     note: str | None = None
     label: str | None = None  # on an axis
+    symbol: str | None = None  # in TeX
     is_brief: bool = False  # whether a table for people has it
     needs: str | None = None  # the option without which it is empty
     is_relative: bool = False  # of a headline: no absolute error is good enough
@@ -72,14 +79,29 @@ class Frozen(Mapping[str, Any]):
         return repr(self._entries)
 
 
-class Shown(NamedTuple):
-    """The table that `show` asks for."""
+@dataclass(frozen=True)
+class Shown:
+    """The table that `show` asks for. It iterates over its rows as dicts, which is a form that pandas reads."""
 
     columns: tuple[str, ...]
     rows: tuple[tuple[float, ...], ...]
 
+    def __iter__(self) -> Iterator[dict[str, float]]:
+        return (dict(zip(self.columns, row, strict=True)) for row in self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} rows of {', '.join(self.columns)}>"
+
     def to_dict(self) -> dict[str, list[float]]:
         return {name: [row[index] for row in self.rows] for index, name in enumerate(self.columns)}
+
+
+def require_matplotlib() -> None:
+    if not find_spec("matplotlib"):
+        raise InputError("plots need matplotlib, which is optional: pip install matplotlib")
 
 
 def _plain(value: Any) -> Any:
@@ -104,8 +126,8 @@ class Result:
     error: float = number(Digits.ERROR, width=7)
     phase: str | None = other(is_brief=True, width=13)
     steps: int | None = other()
-    q_min: float = number(Digits.OVERLAP)
-    q_max: float = number(Digits.OVERLAP)
+    q_min: float = number(Digits.OVERLAP, symbol=r"q_{\min}")
+    q_max: float = number(Digits.OVERLAP, symbol=r"q_{\max}")
     guarantee: str | None = other(is_brief=True, width=16)
     status: str = other("ok")
     message: str = other("")
@@ -116,6 +138,24 @@ class Result:
         own = {name: float(value) + 0 if isinstance(value, float) else value for name, value in vars(self).items()}
         inputs = {name: value for name, value in self.inputs.items() if not hasattr(type(self), name)}
         vars(self).update(inputs | own)
+
+    def __init_subclass__(cls) -> None:
+        cls.__repr__ = Result.__repr__  # type: ignore[method-assign]  # or dataclass would write one of every field
+
+    def __repr__(self) -> str:
+        from capcalc.tables.notebook import one_line
+
+        return one_line(self)
+
+    def _repr_html_(self) -> str:
+        return Results([self])._repr_html_()
+
+    def __float__(self) -> float:
+        return self.value
+
+    def plot(self, file: str | Path | None = None) -> "Figure":
+        """Draw the overlap path, or the law of `show="fields"`, and save it if a file is named."""
+        return Results([self]).plot(file)
 
     if TYPE_CHECKING:  # the inputs, which differ between commands
 
@@ -179,6 +219,21 @@ class Results(tuple[R, ...], Generic[R]):
         if name.startswith("_"):
             raise AttributeError(name)
         return getattr(self.main, name)
+
+    def __float__(self) -> float:
+        return self.main.value
+
+    def _repr_html_(self) -> str:
+        from capcalc.tables.notebook import html_table
+
+        return html_table(self)
+
+    def plot(self, file: str | Path | None = None) -> "Figure":
+        """Draw what `--plot` would, and save it if a file is named. `Results(sweep(…)).plot()` draws a sweep."""
+        require_matplotlib()
+        from capcalc.plots.figure import figure_of
+
+        return figure_of(self, file)
 
     def to_dict(self) -> dict[str, Any]:
         return self.main.to_dict() | {"rows": [row.to_dict() for row in self]}

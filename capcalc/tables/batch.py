@@ -1,52 +1,27 @@
 """From the records of a batch file to tasks."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import fields
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
+
+from rich.cells import cell_len
 
 from capcalc.basics.errors import InputError
-from capcalc.basics.spelling import choice, nearest, plain, quoted
+from capcalc.basics.spelling import choice, plain, quoted
 from capcalc.commands import COMMANDS, OPTIONS, Command
 from capcalc.commands.options import PRIORS, SPINS
-from capcalc.constraints.named import ALIASES
+from capcalc.constraints.named import ALIASES, PARAMETERS
+from capcalc.tables.columns import RESERVED, near_miss, option_named, parameter_mentioned
+from capcalc.tables.delimited import Header, delimited_records, find_header
 from capcalc.tables.grid import is_fraction
 from capcalc.tables.ranges import is_sweep, require_few_rows
-from capcalc.tables.records import Header, Record, delimited_records, find_header, is_json, json_records
+from capcalc.tables.records import Record, is_json, json_records
 from capcalc.tables.table import Table, Task
 
-_GREEK = {"κ": "margin", "δ": "delta", "α": "alpha", "β": "beta", "γ": "gamma", "tolerance": "tol"}
-_COLUMNS = {name.lower(): name for name in (*OPTIONS, "command") if name != "show"} | ALIASES | _GREEK
-_RESULT_FIELDS = {each.name for command in COMMANDS.values() for each in fields(command.result)}
-_RESERVED = _RESULT_FIELDS | {"version", "alpha_fraction", "show", "h", "density", "cdf", "mu"}
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+(e[+-]?\d+)?c?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
-_NEAR, _NEAR_SCORE, _LONGEST_NAME = 0.8, 0.4, 20
 _MOST_COLUMNS = 500
-
-
-def _option_named(column: str) -> str | None:
-    return _COLUMNS.get(column.strip().lstrip("-").lower())
-
-
-def _near_miss(column: str, known: list[str]) -> str | None:
-    if column.strip().lower() in _RESERVED or len(column) < 3:
-        return None
-    scrambled = (name for name in known if sorted(name.lower()) == sorted(column.lower()))
-    # "margin (kappa)" or "K value" is surely meant as the option, and would otherwise be silently ignored.
-    annotated = (name for name in known if re.match(rf"{name}(\s*[(\[=*]|[ _]values?$)", column, re.IGNORECASE))
-    return nearest(column, known, cutoff=_NEAR) or next(scrambled, None) or next(annotated, None)
-
-
-def _score(column: str) -> float:
-    return (
-        1
-        if _option_named(column)
-        else _NEAR_SCORE
-        if len(column) < _LONGEST_NAME and _near_miss(column, list(_COLUMNS))
-        else 0
-    )
 
 
 def _require_readable(name: str, value: Any) -> None:
@@ -62,10 +37,10 @@ def _require_readable(name: str, value: Any) -> None:
 
 
 class Batch:
-    """Reads the file once to learn its columns and commands, and again as its tasks are asked for."""
+    """Reads a file's text, or rows, once to learn its columns and commands, and again as its tasks are asked for."""
 
-    def __init__(self, file: IO[str], defaults: Mapping[str, Any]) -> None:
-        self._file = file
+    def __init__(self, cases: str | Sequence[Mapping[Any, Any]], defaults: Mapping[str, Any]) -> None:
+        self._cases = cases
         self._defaults = {ALIASES.get(name, name): value for name, value in defaults.items() if value is not None}
         for name, value in self._defaults.items():
             if name != "command" and name not in OPTIONS:
@@ -76,36 +51,32 @@ class Batch:
                 raise InputError(f"batch takes one default for {name}, not a sweep: put the values in the file", name)
             else:
                 _require_readable(name, value)
-        self._header: Header | None = None if is_json(file) else find_header(file, _score)
+        self._header: Header | None = find_header(cases) if isinstance(cases, str) and not is_json(cases) else None
         self._has_decimal_commas = False
         if self._header:
             self._require_distinct(self._header.names)
 
     @staticmethod
     def _require_distinct(names: list[str]) -> None:
-        spelt = [name.lower() if _option_named(name) else name for name in names if name]
+        spelt = [name.lower() if option_named(name) else name for name in names if name]
         if twice := next((name for name in spelt if spelt.count(name) > 1), None):
             raise InputError(f"the column {quoted(twice)} appears twice: remove or rename one")
 
     def _records(self) -> Iterator[Record]:
-        if self._header is None:
-            return json_records(self._file)
-        # A column with no name, such as the index that pandas writes, passes through under its number.
-        named = self._header._replace(
-            names=[name or f"column_{place}" for place, name in enumerate(self._header.names, 1)]
-        )
-        return delimited_records(self._file, named, first_is_text=not _option_named(named.names[0]))
+        if not isinstance(self._cases, str):
+            return (Record(line, {str(key): row[key] for key in row}) for line, row in enumerate(self._cases, 1))
+        return delimited_records(self._cases, self._header) if self._header else json_records(self._cases)
 
     def table(self, source: str | Path, notify: Callable[[str], None]) -> Table:
-        columns: dict[str, bool] = dict.fromkeys(
-            (name for name in self._header.names if name) if self._header else (), True
-        )
+        widest = dict.fromkeys((name for name in self._header.names if name) if self._header else (), 0)
         commands: dict[str, Command] = {}
         count, has_fractions = 0, False
         for count, record in enumerate(self._records(), 1):
             require_few_rows(count)
-            columns |= {name: True for name, cell in record.cells.items() if self._header is None or cell}
-            if len(columns) > _MOST_COLUMNS:
+            for column, cell in record.cells.items():
+                if self._header is None or cell:
+                    widest[column] = max(widest.get(column, 0), cell_len(str(cell)))
+            if len(widest) > _MOST_COLUMNS:
                 raise InputError(f"the file has more than {_MOST_COLUMNS} columns")
             task = self._task(record)
             if task.fault is None or not commands:
@@ -114,23 +85,21 @@ class Batch:
             self._has_decimal_commas |= any(
                 isinstance(cell, str) and _DECIMAL_COMMA.fullmatch(plain(cell)) is not None
                 for name, cell in record.cells.items()
-                if _option_named(name)
+                if option_named(name)
             )
         if not count:
             raise InputError("the file has no cases below its header")
-        options = [name for column in columns if (name := _option_named(column))]
-        passed = [column for column in columns if not _option_named(column)]
+        options = [name for column in widest if (name := option_named(column))]
+        passed = [column for column in widest if not option_named(column)]
         known = [
             "command",
             "spins",
             *ALIASES,
             *(name for command in commands.values() for name in command.options if name != "show"),
         ]
-        for column in passed:
-            if guess := _near_miss(column, known):
-                raise InputError(
-                    f"the column {quoted(column)} is not an option: did you mean {guess}? Rename it either way"
-                )
+        self._require_no_near_miss(
+            passed, known, is_default_used=not {"set", *PARAMETERS} & {*options, *self._defaults}
+        )
         if not {"command", "spins"} & {*options, *self._defaults}:
             raise InputError("the file has no spins or command column: add one, or give --spins or --command")
         renamed = {column: self._output_name(column, passed) for column in passed}
@@ -154,12 +123,21 @@ class Batch:
             has_fractions=has_fractions,
             sources=[Path(source)],
             is_batch=True,
+            widest={option_named(column) or renamed[column]: width for column, width in widest.items()},
         )
+
+    @staticmethod
+    def _require_no_near_miss(passed: list[str], known: list[str], is_default_used: bool) -> None:
+        for column in passed:
+            if guess := near_miss(column, known) or (is_default_used and parameter_mentioned(column)):
+                raise InputError(
+                    f"the column {quoted(column)} is not an option: did you mean {guess}? Rename it either way"
+                )
 
     @staticmethod
     def _output_name(column: str, passed: list[str]) -> str:
         name = column
-        if name.lower() in _RESERVED:
+        if name.lower() in RESERVED:
             name = f"input_{name}"
             while name in passed:
                 name = f"input_{name}"
@@ -169,7 +147,7 @@ class Batch:
         cells: dict[str, Any] = {}
         fault = InputError(record.fault) if record.fault else None
         for column, cell in record.cells.items():
-            if (name := _option_named(column)) and cell not in (None, ""):
+            if (name := option_named(column)) and cell is not None and not (isinstance(cell, str) and not cell):
                 if name in cells:
                     fault = fault or InputError(f"{name} is given twice", column)
                 try:

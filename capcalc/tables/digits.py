@@ -3,16 +3,27 @@
 import math
 from collections.abc import Callable, Mapping
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
+from capcalc.basics.spelling import printable
 from capcalc.commands import command_of
-from capcalc.commands.results import Column, Digits
+from capcalc.commands.results import SUCCESSES, Column, Digits
 
 Row = Mapping[str, Any]
 _OUTWARD = {"upper-bound": ROUND_CEILING, "lower-bound": ROUND_FLOOR}
 _FINEST, _COARSEST, _JUST_UNDER = 1e-12, 1e-6, 0.999  # tolerances that set the digits of a row with a smaller error
 _TINY = 1e-300
 _NEAR_ONE = 0.9
+_EQUAL = 1e-11  # relative: two routes to one number agree this well
+_NEGLIGIBLE = 0.05  # of the last digit: a smaller error gets no brackets
+
+
+class Borrowed(NamedTuple):
+    """A cell that shows a field of another row, under that row's value of an option."""
+
+    name: str
+    row: Row
+    option: str
 
 
 def style_of(name: str, row: Row) -> Column:
@@ -72,6 +83,50 @@ def human(name: str, row: Row) -> str:
     if name == "alpha" and row.get("alpha_fraction") is not None:  # it was computed, not given
         return f"{value:.7g}"
     style = style_of(name, row)
-    if style.meaning and style.digits == Digits.SUPPORTED and row.get("guarantee") in _OUTWARD:
-        return _rounded(value, last_place(value, row), _OUTWARD[row["guarantee"]])
+    if (estimate := _estimate_in(row)) and _equals(name, estimate, row):
+        return _rounded(row[estimate], last_place(row[estimate], row), _rounding_of(estimate, row))
     return _RULES[style.digits](value, row)
+
+
+def _estimate_in(row: Row) -> str | None:
+    """The field to which the row's error belongs."""
+    shape = command_of(row.get("command", "")).result
+    names = [shape.error_belongs_to] if shape.error_belongs_to else shape.headlines()
+    return next((name for name in names if row.get(name) and shape.styles()[name].digits == Digits.SUPPORTED), None)
+
+
+def _equals(name: str, estimate: str, row: Row) -> bool:
+    """A bound that is the estimate itself must print as the estimate does."""
+    is_rounded = style_of(name, row).digits in (Digits.SUPPORTED, Digits.UP, Digits.DOWN)
+    return is_rounded and math.isclose(row[name], row[estimate], rel_tol=_EQUAL)
+
+
+def _rounding_of(estimate: str, row: Row) -> str:
+    return (
+        _OUTWARD.get(row.get("guarantee") or "", ROUND_HALF_EVEN)
+        if style_of(estimate, row).meaning
+        else ROUND_HALF_EVEN
+    )
+
+
+def readable(name: str, row: Row) -> str:
+    """A cell for people. A headline that missed its tolerance or failed a check is marked as such."""
+    if isinstance(cell := row.get(name), Borrowed):
+        return readable(cell.name, cell.row) or cell.row["status"]
+    text = printable(human(name, row))
+    return f"({text}?)" if text and style_of(name, row).meaning and row.get("status", "ok") not in SUCCESSES else text
+
+
+def bracketed(name: str, row: Row) -> str | None:
+    """An estimate with its error in units of the last digit, as in 4.696597(1). It is None for other cells."""
+    if isinstance(cell := row.get(name), Borrowed):
+        return bracketed(cell.name, cell.row)
+    estimate, error = _estimate_in(row), row.get("error")
+    if not (estimate and isinstance(cell, float) and _equals(name, estimate, row) and row.get("status") == "ok"):
+        return None
+    if error is None or not math.isfinite(cell + error):
+        return None
+    place = max(math.floor(math.log10(max(error, _TINY))), last_place(cell, {"tol": row.get("tol")}) - 1)
+    digits, _, power = _rounded(row[estimate], place, _rounding_of(estimate, row)).partition("e")
+    units = error / 10.0**place
+    return digits + f"({math.ceil(units)})" * (units > _NEGLIGIBLE) + f"e{power}" * bool(power)

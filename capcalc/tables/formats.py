@@ -8,9 +8,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from capcalc.basics.spelling import is_number, printable
-from capcalc.commands.results import SUCCESSES
-from capcalc.tables.digits import human, style_of
+from capcalc.basics.spelling import is_decimal, printable
+from capcalc.tables.digits import readable, style_of
 from capcalc.tables.layout import Row
 
 SUFFIXES = {
@@ -40,6 +39,9 @@ class Format:
     def closing(self) -> str:
         return ""
 
+    def whole(self, rows: Sequence[Row]) -> str:
+        return self.opening() + "".join(map(self.line, rows)) + self.closing()
+
 
 class Value(Format):
     """The headline alone; `columns` lists the fields that may hold it."""
@@ -60,7 +62,7 @@ def cell_text(value: Any) -> str:
         if isinstance(value, list | tuple | dict)
         else str(value)
     )
-    is_signed_number = is_number(text) or re.fullmatch(r"[+-]\d*,\d+", text) is not None
+    is_signed_number = is_decimal(text) or re.fullmatch(r"[+-]\d*,\d+", text) is not None
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) and not is_signed_number else text
 
 
@@ -125,12 +127,6 @@ class JsonArray(JsonLines):
         return "\n]\n"
 
 
-def readable(name: str, row: Row) -> str:
-    """A cell for people. A headline that missed its tolerance or failed a check is marked as such."""
-    text = printable(human(name, row))
-    return f"({text}?)" if text and style_of(name, row).meaning and row.get("status", "ok") not in SUCCESSES else text
-
-
 class Markdown(Format):
     def _record(self, cells: Sequence[str]) -> str:
         return (
@@ -146,44 +142,10 @@ class Markdown(Format):
         return self._record([readable(name, row) for name in self.columns])
 
 
-_LATEX = str.maketrans(
-    {character: "\\" + character for character in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-    }
-    | {"|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}", "−": "$-$", "≥": r"$\geq$", "≤": r"$\leq$"}
-)
-
-
-class Latex(Format):
-    """A tabular that needs no package."""
-
-    def _cell(self, name: str, row: Row) -> str:
-        text = readable(name, row)
-        if not (isinstance(row.get(name), float | int) and is_number(text)):
-            return text.translate(_LATEX)
-        return "$" + re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", text).replace("inf", r"\infty") + "$"
-
-    def opening(self) -> str:
-        names = " & ".join(printable(name).translate(_LATEX) for name in self.columns)
-        return f"\\begin{{tabular}}{{{'l' * len(self.columns)}}}\n\\hline\n{names} \\\\\n\\hline\n"
-
-    def line(self, row: Row) -> str:
-        return " & ".join(self._cell(name, row) for name in self.columns) + " \\\\\n"
-
-    def closing(self) -> str:
-        return "\\hline\n\\end{tabular}\n"
-
-
 FORMATS: dict[str, type[Format]] = {
     "csv": Csv,
     "tsv": Tsv,
     "json": JsonArray,
     "jsonl": JsonLines,
     "markdown": Markdown,
-    "latex": Latex,
 }

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sized
+from itertools import islice
 from typing import Any
 
 from capcalc.basics.spelling import is_number
@@ -9,6 +10,7 @@ from capcalc.commands import Command
 from capcalc.tables.ranges import MOST_ROWS, Values, is_sweep, parse_values, require_few_rows
 from capcalc.tables.table import Table, Task
 
+_MEASURED = 1000  # values of a sweep that set the width of its column
 _Key = tuple[str, int | None]  # an option, and its place if it is repeated
 
 
@@ -36,6 +38,11 @@ def grid(command: Command, options: Mapping[str, Any]) -> Table:
         given=list(dict.fromkeys(name for name, _ in (*fixed, *axes))),
         varied=list(dict.fromkeys(name for name, _ in axes)),
         is_single=not axes,
+        widest={
+            name: max(map(len, map(str, islice(axis, _MEASURED))), default=0)
+            for (name, _), axis in axes.items()
+            if isinstance(axis, Sized)
+        },
         has_fractions=not isinstance(alphas, Sized) or any(map(is_fraction, alphas)),
     )
 

@@ -49,19 +49,23 @@ class Layout:
             )
         return _union(self.inputs, self.table.passed, self.fields)
 
-    def brief(self) -> list[str]:
-        """The columns for a person to read."""
+    def key_columns(self) -> list[str]:
+        """The columns by which a person tells the rows apart."""
         table = self.table
         is_ladder = table.is_single and self.has_several_rows_a_case  # its inputs would be the same in every row
         varied = table.varied or [name for name in table.given if name != "show" and not is_ladder]
         inputs = [name for name in self.inputs if name in varied or (name == "alpha_fraction" and "alpha" in varied)]
+        ladders = [command.ladder for command in table.commands if command.ladder and not self.shown]
+        return _union(inputs, ladders, table.passed)
+
+    def brief(self) -> list[str]:
+        """The columns for a person to read."""
         if self.shown:
-            return _union(inputs, table.passed, self.shown)
-        ladders = [command.ladder for command in table.commands if command.ladder]
-        briefs = (self._brief_fields(command) for command in table.commands)
+            return _union(self.key_columns(), self.shown)
+        briefs = (self._brief_fields(command) for command in self.table.commands)
         headlines, rest = (_union(*each) for each in zip(*briefs, strict=True))
         rest.sort(key=lambda name: name in _COMMON)
-        return _union(inputs, ladders, table.passed, headlines, ["error"], rest, ["status"])
+        return _union(self.key_columns(), headlines, ["error"], rest, ["status"])
 
     def _brief_fields(self, command: Command) -> tuple[list[str], list[str]]:
         """The headlines that its rows can have, and their other fields for people."""
@@ -94,8 +98,7 @@ class Layout:
             row = result.to_dict() | dict(done.task.passed)
             row.pop("shown", None)
             if result.shown and result.succeeded:
-                lines = (dict(zip(result.shown.columns, line, strict=True)) for line in result.shown.rows)
-                found += [row | {"path": None, "shown_columns": self.shown} | line for line in lines]
+                found += [row | {"path": None, "shown_columns": self.shown} | line for line in result.shown]
             else:
                 found.append(row | dict.fromkeys(self.shown))
         for part, row in enumerate(found, 1):

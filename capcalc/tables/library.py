@@ -1,7 +1,7 @@
 """Tables for programs: sweeps, batch files and saved results as streams of results."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,9 @@ from capcalc.commands.results import Frozen, Result, Results
 from capcalc.constraints.named import FAMILIES
 from capcalc.tables.batch import Batch
 from capcalc.tables.grid import grid
-from capcalc.tables.records import opened
 from capcalc.tables.saved import saved_results
 from capcalc.tables.table import Table
+from capcalc.tables.text import read_text
 from capcalc.tables.workers import solve_all
 
 MOST_JOBS = 1024
@@ -36,21 +36,41 @@ def sweep(function: Callable[..., Any], *, jobs: int | None = None, **axes: Any)
     return _results(grid(command, axes), read_jobs(jobs))
 
 
-def batch(file: str | Path, *, jobs: int | None = None, **defaults: Any) -> Iterator[Result]:
-    """The results of the cases in a CSV, TSV or JSON Lines file. Its other columns join each result's inputs."""
-    with opened(file) as text:
-        yield from _results(Batch(text, defaults).table(file, logging.getLogger("capcalc").info), read_jobs(jobs))
+def batch(file: str | Path | Iterable[Any], *, jobs: int | None = None, **defaults: Any) -> Iterator[Result]:
+    """The results of the cases in a file, a pandas DataFrame or a list of dicts, in order. Failures are statuses.
+
+    Columns are option names, and the others join each result's inputs. `defaults` are options for the rows that leave
+    them out. `jobs` is the number of processes.
+
+    >>> [round(row.capacity, 3) for row in batch([{"margin": 0}, {"margin": 1}], spins="spherical")]
+    [2.0, 0.52]
+    """
+    cases, source = (read_text(file), file) if isinstance(file, str | Path) else (_rows_of(file), "")
+    return _results(Batch(cases, defaults).table(source, logging.getLogger("capcalc").info), read_jobs(jobs))
+
+
+def _rows_of(table: Any) -> list[Mapping[Any, Any]]:
+    if hasattr(table, "notna") and hasattr(table, "columns"):  # a DataFrame, whose empty cells are NaN
+        table = table.astype(object).where(table.notna(), None).to_dict("records")
+    rows = list(table) if isinstance(table, Iterable) else [table]
+    if not all(isinstance(row, Mapping) for row in rows):
+        raise InputError("batch takes the name of a file, a DataFrame or a list of dicts")
+    return rows
 
 
 def verify(file: str | Path | Result | Mapping[str, Any]) -> Results[Any]:
-    """Check a result, its `to_dict()`, or each result in a JSON or JSON Lines file. A failed check raises."""
+    """Check a result, its `to_dict()`, or each result in a JSON or JSON Lines file. A failed check raises.
+
+    >>> import capcalc
+    >>> verify(capcalc.spherical(margin=1)).value_check
+    'pass'
+    """
     if isinstance(file, Results):
         return Results(row for each in file for row in verify(each))
     if isinstance(file, Result | Mapping):
         record = file.to_dict() | dict(file.inputs) if isinstance(file, Result) else file
         return Results([VERIFY.answer({"record": record})])
-    with opened(file) as text:
-        rows = Results(_results(saved_results(text, file), 1))
+    rows = Results(_results(saved_results(read_text(file), file), 1))
     if failed := next((row for row in rows if not row.succeeded), None):
         raise ResultError(failed, rows)
     return rows

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from capcalc.basics.errors import InputError
-from capcalc.basics.spelling import is_number, plain, quoted
+from capcalc.basics.spelling import is_number, number, plain, quoted
 
 MOST_ROWS = 1_000_000
 _FORMS = "write a list as 0.5,1,2 and a range as 0.5:2:0.1 or 1:1024:x2"
@@ -71,10 +71,12 @@ def _parse_range(text: str, name: str) -> _Range:
     start, stop, step = (*(part.removesuffix("c") for part in parts), "1")[:3]
     geometric = step[:1] in ("x", "*", "×") and step != ""
     numbers = start, stop, step[geometric:]
-    if len(parts) > 3 or not all(is_number(each) and len(each) < 60 and math.isfinite(float(each)) for each in numbers):
+    if len(parts) > 3 or not all(
+        is_number(each) and len(each) < 60 and math.isfinite(number(each, name, infinite=True)) for each in numbers
+    ):
         raise InputError(f"cannot read the range {quoted(text)} for {name}: {_FORMS}", name)
     # Going through a float bounds the exponent, and keeps every digit that could matter.
-    first, last, by = (Decimal(repr(float(each))) for each in numbers)
+    first, last, by = (Decimal(repr(number(each, name))) for each in numbers)
     if geometric and (by <= 0 or by == 1 or first * last <= 0):
         raise InputError(
             f"the geometric range {quoted(text)} needs ends of one sign, and a positive factor other than 1", name

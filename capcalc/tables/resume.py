@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from capcalc.basics.errors import InputError
-from capcalc.basics.spelling import is_number, quoted
+from capcalc.basics.spelling import is_decimal, quoted
 from capcalc.commands.results import SUCCESSES, Digits
 from capcalc.tables.digits import style_of
 from capcalc.tables.formats import Csv, Format, cell_text, strict
@@ -39,8 +39,8 @@ def progress_of(path: Path, layout: Layout, format: Format, tasks: Iterator[Task
     """Take from `tasks` those whose rows are in the file. The file is only read."""
     if not path.exists():
         return Progress()
-    is_numbered = not format.columns or "parts" in format.columns
-    if layout.has_several_rows_a_case and not (is_numbered or layout.table.is_single):
+    is_decimaled = not format.columns or "parts" in format.columns
+    if layout.has_several_rows_a_case and not (is_decimaled or layout.table.is_single):
         raise InputError("here a case can have several rows, so --resume needs the column parts: add it to --columns")
     with path.open("rb") as file:
         try:
@@ -149,7 +149,7 @@ class _Comparison:
 
 
 def _agree(name: str, saved: Any, again: Any, row: Row) -> bool:
-    if saved == again or not (is_number(str(saved)) and is_number(str(again))):
+    if saved == again or not (is_decimal(str(saved)) and is_decimal(str(again))):
         return bool(saved == again) or style_of(name, row).digits == Digits.SECONDARY
     digits = style_of(name, row).digits
     if digits in (Digits.SUPPORTED, Digits.UP, Digits.DOWN):

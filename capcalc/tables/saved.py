@@ -1,7 +1,6 @@
 """From a file of saved results to the tasks that verify them."""
 
 from pathlib import Path
-from typing import IO
 
 from capcalc.basics.errors import InputError
 from capcalc.commands import VERIFY
@@ -10,12 +9,12 @@ from capcalc.tables.records import Record, is_json, json_records
 from capcalc.tables.table import Table, Task
 
 
-def saved_results(file: IO[str], source: str | Path) -> Table:
-    if not is_json(file):
+def saved_results(text: str, source: str | Path) -> Table:
+    if not is_json(text):
         raise InputError(
             f"{source} is not JSON or JSON Lines: verify needs the path, so save results with --format json or jsonl"
         )
-    count = sum(1 for _ in json_records(file))
+    count = sum(1 for _ in json_records(text))
     require_few_rows(count)
     if not count:
         raise InputError(f"{source} holds no results")
@@ -32,7 +31,7 @@ def saved_results(file: IO[str], source: str | Path) -> Table:
 
     names = VERIFY.input_names
     return Table(
-        map(task, json_records(file)),
+        map(task, json_records(text)),
         count,
         [VERIFY],
         names,

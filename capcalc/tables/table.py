@@ -48,6 +48,7 @@ class Table:
     has_fractions: bool = False
     sources: Sequence[Path] = ()  # the files that it reads, with - for standard input
     is_batch: bool = False
+    widest: Mapping[str, int] = Frozen()  # the longest text of each input, so that rows can be aligned as they come
 
 
 class Done(NamedTuple):

@@ -8,9 +8,9 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from capcalc.cli.labels import axis_label, legend
 from capcalc.commands import command_of
 from capcalc.commands.results import PHASES, Digits
+from capcalc.plots.labels import axis_label, legend
 from capcalc.tables.layout import Row
 
 _MARKERS = dict(zip(PHASES, "so^PDv*Xx", strict=True))
@@ -29,7 +29,7 @@ def _spans_decades(values: Sequence[float]) -> bool:
 
 def draw_curves(axes: Axes, rows: list[Row], varied: Sequence[str], along: str | None = None) -> None:
     """Each row has its answer under "value". By default the numeric option with the most values is the x-axis."""
-    counts = {name: len({str(row.get(name)) for row in rows}) for name in varied}
+    counts = {name: len({legend([name], row) for row in rows}) for name in varied}
     numeric = [name for name in varied if sum(_is_number(row.get(name)) for row in rows) > len(rows) / 2]
     along = along or max(numeric, key=counts.__getitem__, default=None)
     others = [name for name in varied if name != along and counts[name] > 1]

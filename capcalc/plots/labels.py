@@ -18,7 +18,14 @@ def axis_label(name: str, row: Row) -> str:
     return style_of(name, row).label or name.replace("_", " ")
 
 
+def _entry(name: str, row: Row) -> str:
+    if name == "alpha" and row.get("alpha_fraction") is not None:
+        return rf"$\alpha = {human('alpha_fraction', row)}\,\alpha_c$"
+    # Users' text has its dollar signs escaped, so that matplotlib does not read it as mathematics.
+    value = printable(human(name, row)).replace("$", r"\$")
+    called = OPTIONS[name].called if name in OPTIONS else None
+    return called(value) if called else f"{_symbol(name)} = {value}"
+
+
 def legend(names: Iterable[str], row: Row) -> str:
-    """Users' text has its dollar signs escaped, so that matplotlib does not read it as mathematics."""
-    values = {name: printable(human(name, row)).replace("$", r"\$") for name in names if row.get(name) is not None}
-    return ", ".join(f"{_symbol(name)} = {value}" for name, value in values.items())
+    return ", ".join(_entry(name, row) for name in names if row.get(name) is not None)

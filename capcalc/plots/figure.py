@@ -1,25 +1,30 @@
-"""The figure of `--plot`: a path, a law of the projections, or a sweep's curves. Importing this needs matplotlib."""
+"""The figure of `--plot`: a path, a law of the projections, or a sweep's curves."""
 
+import logging
 import math
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import matplotlib
+from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from capcalc.basics.errors import ComputationError, InputError
 from capcalc.basics.overlap_path import OverlapPath
-from capcalc.cli.curves import draw_curves
-from capcalc.cli.labels import legend
-from capcalc.commands import command_of
+from capcalc.commands import OPTIONS, command_of
 from capcalc.commands.results import Result, Shown
-from capcalc.tables.layout import Layout, Row
-from capcalc.tables.table import Done
+from capcalc.plots.curves import draw_curves
+from capcalc.plots.labels import legend
+from capcalc.tables.layout import Row
 
 _MOST_POINTS = 200_000
+_TALKATIVE = ("fontTools", "matplotlib.font_manager")
+_DASHES = ["-", (0, (5, 4)), (0, (1, 2.5)), (0, (6, 3, 1, 3)), (0, (2.5, 4.5))]
+_ATOM_WIDTH, _LEAST_ATOM = 1e-4, 2e-3
 _STYLE: dict[Any, Any] = {
     "font.family": "serif",
     "mathtext.fontset": "cm",
@@ -29,37 +34,43 @@ _STYLE: dict[Any, Any] = {
     "ytick.direction": "in",
     "legend.frameon": False,
     "legend.fontsize": 8.5,
+    "legend.handlelength": 2.8,
+    # Later curves have gaps, so that one which coincides with an earlier one hides nothing.
+    "axes.prop_cycle": cycler(color=matplotlib.color_sequences["tab10"]) + cycler(linestyle=_DASHES * 2),
 }
 
 
 class Plot:
-    def __init__(self, path: Path, layout: Layout) -> None:
-        if path.suffix.lower()[1:] not in FigureCanvasBase.get_supported_filetypes():
+    def __init__(self, varied: Sequence[str], is_single: bool, count: int | None, path: Path | None) -> None:
+        if path and path.suffix.lower()[1:] not in FigureCanvasBase.get_supported_filetypes():
             raise InputError(f"cannot tell what kind of picture {path} is: end it in .pdf, .png or .svg")
-        if (layout.table.count or 0) > _MOST_POINTS:
+        if (count or 0) > _MOST_POINTS:
             raise InputError(f"--plot draws at most {_MOST_POINTS:,} rows")
-        self._path, self._shown, self._table = path, layout.shown, layout.table
+        self._varied, self._is_single, self._path = varied, is_single, path
         self._solutions: list[Result] = []
         self._points: list[Row] = []
 
-    def add(self, done: Done) -> None:
-        for result in done.results:
-            if result.status == "ok" and result.path and (self._shown or self._table.is_single):
+    def add(self, results: Iterable[Result]) -> None:
+        for result in results:
+            if result.status == "ok" and result.path and (result.shown or self._is_single):
                 self._solutions.append(result)
             if result.status == "ok" and math.isfinite(result.value):
                 row: Row = result.to_dict() | {"path": None, "headline": result.headline, "value": result.value}
                 self._points.append(row | {"at": row["at"][0]} if len(row.get("at") or ()) == 1 else row)
 
-    def save(self) -> None:
+    def draw(self, make: Callable[..., Figure] = Figure) -> Figure:
+        for name in _TALKATIVE:
+            logging.getLogger(name).setLevel(logging.ERROR)
         with matplotlib.rc_context(_STYLE):
-            figure = Figure(figsize=(5.2, 3.6), layout="constrained")
-            self._draw(figure)
+            self._draw(figure := make(figsize=(5.2, 3.6), layout="constrained"))
             if not any(axes.has_data() for axes in figure.axes):
-                raise ComputationError(f"there is nothing to draw in {self._path}: no row has a finite value")
+                raise ComputationError("there is nothing to draw: no row has a finite value")
             try:
-                figure.savefig(self._path, dpi=200)
+                if self._path:
+                    figure.savefig(self._path, dpi=200)
             except OSError as error:
                 raise ComputationError(f"cannot write {self._path}: {error.strerror}") from None
+        return figure
 
     def _draw(self, figure: Figure) -> None:
         ladders = {
@@ -67,11 +78,12 @@ class Plot:
             for row in self._points
             if (ladder := command_of(row["command"]).ladder) and row["parts"] > 1
         }
-        names = [*self._table.varied, *set(ladders.values())]
+        names = [*self._varied, *set(ladders.values())]
         labelled = [(result, legend(names, result.to_dict())) for result in self._solutions]
-        if "h" in self._shown:
+        shown = {name for result in self._solutions if result.shown for name in result.shown.columns}
+        if "h" in shown:
             _draw_laws(figure, [(result.shown, label) for result, label in labelled if result.shown])
-        elif self._shown or (labelled and not ladders):
+        elif shown or (labelled and not ladders):
             _draw_paths(figure.subplots(), [(result.path, label) for result, label in labelled if result.path])
         elif self._points:
             # A batch file can mix commands, and each of their headlines needs its own axis.
@@ -79,7 +91,18 @@ class Plot:
             figure.set_figheight(figure.get_figheight() * len(headlines))
             for axes, headline in zip(figure.subplots(len(headlines), squeeze=False).flat, headlines, strict=True):
                 rows = [row for row in self._points if row["headline"] == headline]
-                draw_curves(axes, rows, self._table.varied, ladders.get(rows[0]["command"]))
+                draw_curves(axes, rows, self._varied, ladders.get(rows[0]["command"]))
+
+
+def figure_of(results: Sequence[Result], file: str | Path | None) -> Figure:
+    """Made by pyplot, so that a notebook or `pyplot.show()` shows it."""
+    from matplotlib import pyplot
+
+    rows = [each.to_dict() for each in results]
+    varied = [name for name in results[0].inputs if name in OPTIONS and len({str(row.get(name)) for row in rows}) > 1]
+    plot = Plot(varied, not varied, len(results), None if file is None else Path(file))
+    plot.add(results)
+    return plot.draw(pyplot.figure)
 
 
 def _draw_paths(axes: Axes, paths: list[tuple[OverlapPath, str]]) -> None:
@@ -104,17 +127,21 @@ def _draw_laws(figure: Figure, laws: list[tuple[Shown, str]]) -> None:
     has_forces = any("force" in shown.columns for shown, _ in laws)
     figure.set_size_inches(7.2 if has_forces else 5.2, 3.2)
     panels = figure.subplots(1, 1 + has_forces, squeeze=False)[0]
-    for index, (shown, label) in enumerate(laws):
+    atoms = []
+    for shown, label in laws:
         table = shown.to_dict()
-        panels[0].plot(table["h"], table["density"], f"C{index}", label=label)
+        colour = panels[0].plot(table["h"], table["density"], label=label)[0].get_color()
         for (left, below), (right, above) in pairwise(zip(table["h"], table["cdf"], strict=True)):
-            if right - left < 1e-4 and above - below > 2e-3:  # a point mass, drawn as high as its share of the law
-                place = {"transform": panels[0].get_xaxis_transform(), "color": f"C{index}"}
-                panels[0].plot([right, right], [0, above - below], marker="o", markevery=[1], linewidth=2, **place)
-                panels[0].text(right, above - below, f"  mass {above - below:.2g}", size=8, va="bottom", **place)
+            if right - left < _ATOM_WIDTH and above - below > _LEAST_ATOM:
+                atoms.append((right, above - below, colour))
         if "force" in table:
             contacts = f"{label}, contacts {table['contact_fraction'][0]:.2g}".removeprefix(", ")
-            panels[1].plot(table["force"], table["force_density"], f"C{index}", label=contacts)
+            panels[1].plot(table["force"], table["force_density"], label=contacts)
+    if atoms:  # a point mass is no density, so it has an axis of its own
+        masses = panels[0].twinx()
+        for place, mass, colour in atoms:
+            masses.plot([place, place], [0, mass], "-o", markevery=[1], linewidth=2, color=colour)
+        masses.set(ylabel=r"point mass ($\bullet$)", ylim=(0, 1.1 * max(mass for _, mass, _ in atoms)))
     panels[0].set(xlabel="projection $h$", ylabel="density", ylim=(0, None))
     if has_forces:
         panels[1].set(xlabel="force / mean force", ylabel="density", xlim=(0, 5), ylim=(0, None))
