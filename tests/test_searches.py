@@ -16,6 +16,11 @@ def test_between_the_full_and_the_rs_capacity_the_energy_is_positive(alpha):
     assert result.phase != "satisfiable"
 
 
+def test_just_above_a_full_rsb_ising_capacity_the_energy_is_positive():
+    result = capcalc.ground_state("ising", set="ufunc", K=1.66, penalty="count", alpha="1.0162c", tol=1e-3)
+    assert result.error < result.energy < 0.0162 * result.alpha  # the patterns beyond the capacity bound it
+
+
 @pytest.mark.parametrize("margin", [0.32, 0.73])
 def test_a_formula_just_above_the_capacity_has_gardner_and_derridas_energy(margin):
     excess = 1.05

@@ -29,7 +29,6 @@ _STRONGEST, _WEAKEST = 1e18, 1e-24  # fields
 _LEAST_RATE = 1e-100
 _SHORT = 1e-3  # a last length below this is more exact than 1 less the others
 _ESCAPE_RATE, _END_RATE = 0.4, 0.7  # how the overlap's logit grows with γ² a, and with −log of the field that is left
-_FROZEN_TOP = 10.0  # the length of the layer that freezes a cooled path
 _MOST_INVERSIONS, _INVERTED, _LONGEST_MISS, _TOWARD_ZERO = 80, 1e-9, 5, 0.9
 
 
@@ -213,7 +212,7 @@ class _GroundCost(_IsingCost):
 class _Ising(Prior):
     def cooled(self, point: Path, factor: float) -> Path:
         """The whole hard path is cooled, and a frozen level is put on top of it."""
-        return GroundPath(np.append(point.variances, _FROZEN_TOP) / factor**2, point.weights * factor)
+        return GroundPath(np.append(point.variances, _FROZEN_ESCAPE) / factor**2, point.weights * factor)
 
 
 PRIOR = _Ising("ising", math.log(2), (_ThermalCost, _GroundCost), FINITE, covers_integrable_potentials=True)

@@ -116,12 +116,17 @@ def climb_cold(objective: Objective, goal: Goal, start: Path | None = None) -> S
     if symmetric < far_below:
         return climb(objective, goal, start)
     capacity = compare_with_capacity(ratio, alpha, rsb)
+    size = max(math.sqrt(mark.potential.variance) for mark in objective.marks)
     if capacity.bound >= alpha:
         # Between the limit and the last rung the optimum is below the ceiling, but by less than the capacity's error.
-        size = max(math.sqrt(mark.potential.variance) for mark in objective.marks)
         return Satisfied(top, error + size * max(alpha - capacity.value, 0), goal.rsb is None)
     seed = _seed(objective, ratio, capacity, rsb)
     solution = climb(objective, goal, seed) if alpha < symmetric else climb(objective, goal, start, [seed])
-    if solution.bound > top + max(error, goal.floor):
+    if solution.bound < top - solution.best.noise:
+        return solution
+    # No path shows an energy, so all that is known is what the patterns beyond the capacity can cost.
+    if (excess := size * (alpha - capacity.bound)) > steering.UNSEEN_ENERGY or solution.bound > top + max(
+        error, goal.floor
+    ):
         raise ComputationError("the load is above the capacity, but no path was found that shows a positive energy")
-    return replace(solution, value=min(solution.value, top))
+    return replace(solution, value=top, error=solution.error + excess)

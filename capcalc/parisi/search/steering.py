@@ -83,6 +83,7 @@ MOST_NODES, MOST_REFINEMENTS_OF_RULE = 800, 80
 SUMMIT_DEPTH, DEEPEST_SUMMIT = 0.1, 1e-9  # of the absolute tolerance, which counts as no more than this
 FAR_ABOVE_CAPACITY = 2.0  # times the RS capacity
 SEED_ACCURACY = 0.1  # of the distance from the capacity
+UNSEEN_ENERGY = 1e-4  # farther above the capacity than this, a search that finds no energy has failed
 COOLING, COOLINGS = 4.0, range(-1, 22)
 STEEP_SIDE = 1e6  # times the rising side: stands for a side of a potential that falls faster than any x²
 TEACHER_WORK = 4e9
