@@ -30,6 +30,8 @@ TARGETS = {
     "spherical --margin -0.5": 3,
     **{f"ising --set ufunc --K {width}": 3 for width in (1.5, 2, 2.5, 3)},
     **{f"spherical --margin {margin}": 3 for margin in (-0.2, -1, -1.5, -2)},
+    "prove --spins ising --set ufunc --K 1": 20,
+    "prove --spins spherical --margin -0.5": 20,
 }
 # A process starts with its parent's peak memory on record, so a small one starts each command and times it.
 MEASURE = """
@@ -97,6 +99,8 @@ def random_cases(random):
             "rate",
             {"spins": spins, "observable": "tanh(x)", "alpha": load, "at": between(0, 0.25)},
         ),
+        "hard: prove, Ising U-function": (200, max, "prove", {"spins": "ising", "set": "ufunc", "K": between(0.8, 5)}),
+        "hard: prove, spherical half-space": (200, max, "prove", {"spins": "spherical", "margin": between(-6, 0)}),
         "typical: simulate": (None, max, "simulate", {"spins": "ising", "N": int(between(14, 23))}),
     }
 
@@ -171,7 +175,7 @@ def random_inputs(options):
             runs.append(process(command))
             missed.extend([shlex.join(command[3:])] * (not runs[-1][2] or runs[-1][1] > MOST_MEGABYTES))
             library.append(seconds_of(partial(getattr(capcalc, name.replace("-", "_")), **given)) / unit)
-            if name not in ("phi", "simulate"):
+            if name not in ("phi", "simulate", "prove"):
                 tight.append(process([*command, "--tol=1e-9"]))
         floors, ratios = [run[0] / unit for run in runs], [a[0] / b[0] for a, b in zip(tight, runs, strict=False)]
         row(

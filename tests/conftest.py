@@ -8,7 +8,7 @@ from hypothesis import settings
 
 from capcalc.tables.workers import SINGLE_THREADED
 
-os.environ.update(SINGLE_THREADED)
+os.environ.update(SINGLE_THREADED, MPLBACKEND="Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 

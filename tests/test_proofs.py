@@ -1,8 +1,10 @@
 """The soundness of the trusted core, and what `prove` and `verify` make of it."""
 
 import ast
+import contextlib
 import json
 import math
+import os
 import subprocess
 import sys
 from fractions import Fraction
@@ -241,3 +243,18 @@ def test_verify_says_which_set_it_proved():
 
 def test_a_table_shows_the_parameter_that_was_proved(capcalc_cli):
     assert "4.9999999996" in capcalc_cli("prove --spins ising --set slab --K 4.9999999996,5 --format markdown").stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_long_proof_shows_progress_on_a_terminal(capcalc_cli):
+    reader, terminal = os.openpty()
+    command = capcalc_cli.command("prove --spins spherical --margin -0.5 --tol 1e-8 --value")
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as run:
+        os.close(terminal)
+        shown = b""
+        with contextlib.suppress(OSError):  # how Linux ends a terminal
+            while part := os.read(reader, 4096):
+                shown += part
+        assert float(run.stdout.read()) == pytest.approx(4.696597, abs=1e-6)
+    os.close(reader)
+    assert b"proving a bound" in shown
