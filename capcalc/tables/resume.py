@@ -39,8 +39,8 @@ def progress_of(path: Path, layout: Layout, format: Format, tasks: Iterator[Task
     """Take from `tasks` those whose rows are in the file. The file is only read."""
     if not path.exists():
         return Progress()
-    is_decimaled = not format.columns or "parts" in format.columns
-    if layout.has_several_rows_a_case and not (is_decimaled or layout.table.is_single):
+    is_numbered = not format.columns or "parts" in format.columns
+    if layout.has_several_rows_a_case and not (is_numbered or layout.table.is_single):
         raise InputError("here a case can have several rows, so --resume needs the column parts: add it to --columns")
     with path.open("rb") as file:
         try:
