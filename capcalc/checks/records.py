@@ -29,7 +29,7 @@ def command_in(record: Record) -> Command:
         raise InputError("this row holds a failure, and no result to check", "status")
     command = verifiable[name]
     # A saved result has every input, and may carry a batch file's own columns.
-    is_saved = record.keys() >= {"version", *command.input_names}
+    is_saved = record.keys() >= {"version", *command.inputs_with(())}
     for key in () if is_saved else unread_keys(record, command):
         if guess := nearest(str(key), _known_keys(command), cutoff=_NEAR):
             raise InputError(f"{quoted(key)} is not a field: did you mean {guess}?", key)

@@ -98,11 +98,11 @@ class Summary(Format):
         inputs = [
             name
             for name in command.input_names
-            if row[name] is not None and name in (*self.columns, "spins", "set", *PARAMETERS)
+            if row.get(name) is not None and name in (*self.columns, "spins", "set", *PARAMETERS)
         ]
         details.add_row("case", Text(", ".join(f"{name} {readable(name, row)}" for name in inputs)))
         for name, style in command.result.styles().items():
-            if row[name] is not None and not style.meaning and name not in _NOT_DETAILS:
+            if row.get(name) is not None and not style.meaning and name not in _NOT_DETAILS:
                 note = wording.PHASES[row[name]] if name == "phase" else style.note
                 if name == command.result.error_belongs_to:
                     note = f"{note}, with the error {readable('error', row)}"

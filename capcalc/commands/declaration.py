@@ -94,6 +94,11 @@ class Command:
             name for name in self.options if name not in ("show", "record")
         )
 
+    def inputs_with(self, given: Collection[str]) -> list[str]:
+        """Those that a result has when these options are given."""
+        extras = [name for name, option in self.options.items() if option.is_extra and name not in given]
+        return [name for name in self.input_names if name not in extras]
+
     def shown_columns(self, show: str) -> tuple[str, ...]:
         if show == "path":
             return ("q", "mu" if self.is_cold else "gamma", "weight")
@@ -146,7 +151,7 @@ class Command:
                 raise InputError(f"{self.name} needs {name}: give --{name} {option.metavar}. {option.help}", name)
             if name in given and (rival := next((each for each in self._excluded_by(name) if each in given), None)):
                 raise UsageError(f"give either {name} or {option.instead_of[-1]}, not both: drop {rival}", rival)
-            if option.instead_of and not given.keys() & {name, option.instead_of[-1]}:
+            if option.instead_of and not option.is_extra and not given.keys() & {name, option.instead_of[-1]}:
                 other = option.instead_of[-1]
                 raise InputError(
                     f"{self.name} needs --{name} {option.metavar} or --{other}. {self.options[other].help}", name
@@ -156,12 +161,14 @@ class Command:
             name: option.read(given[name], name) if name in given else option.default
             for name, option in self.options.items()
         }
+        values |= dict.fromkeys(excluded)
         if self.options.keys() >= SET_PARAMETERS.keys() and "set" not in excluded:
             values |= completed(values["set"], values)
         return values
 
     def inputs_of(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: values.get(name, self.spins) for name in self.input_names}
+        used = self.inputs_with([name for name, value in values.items() if value is not None])
+        return {name: values.get(name, self.spins) for name in used}
 
     def answer(self, given: Mapping[str, Any]) -> Any:
         """Solve one case. A row that did not succeed raises ResultError."""

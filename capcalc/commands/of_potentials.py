@@ -10,6 +10,7 @@ from capcalc.commands.options import (
     ALPHA,
     BETA,
     FIELD,
+    MARKS,
     PRIORS,
     SET,
     SPINS,
@@ -166,6 +167,7 @@ class GroundState(Result):
     "The least total loss, per spin.",
     "--spins ising --loss '-abs(x)' --alpha 1",
     "--spins spherical --penalty count --alpha 3",
+    "--spins spherical --loss '(x-t)^2' --mark 't=normal(0,2)' --alpha 2",
     is_cold=True,
     is_verifiable=True,
 )
@@ -176,6 +178,7 @@ def ground_state(
     set: Annotated[SetLike | None, SET] = None,
     penalty: Penalty = None,
     alpha: Alpha,
+    mark: Annotated[str | Sequence[str] | None, MARKS._replace(is_extra=True)] = None,
     rsb: Rsb = "full",
     tol: Tol = 1e-6,
     show: Show = None,
@@ -191,9 +194,9 @@ def ground_state(
     from capcalc.quantities.ground_state import GroundStateQuestion, Settings
 
     if penalty:
-        reward = penalty_channel(closed_set(set, parameter), penalty, None)
+        reward = penalty_channel(closed_set(set, parameter), penalty, mark)
     else:
-        reward = formula_channel(loss, "loss", None, -1, is_cold=True)
+        reward = formula_channel(loss, "loss", mark, -1, is_cold=True)
     return GroundStateQuestion(spins, reward, alpha, Settings(rsb, tol, show))
 
 

@@ -9,19 +9,23 @@ from capcalc.basics.errors import InputError
 from capcalc.commands.declaration import Question, command
 from capcalc.commands.options import (
     ALPHA,
+    BETA,
     HARD_BETA,
     MOST_RSB,
+    PENALTY,
     RSB,
     SET,
     SET_NAMES,
     SPINS,
     Alpha,
+    Formula,
     Option,
     Rsb,
     Set,
     Show,
     Spins,
     Tol,
+    formula,
     numbers,
     one_of,
     plain_load,
@@ -331,11 +335,35 @@ def threshold(
 class Stability(Result):
     alpha_unstable: float = number(
         symbol=r"\alpha_{\mathrm{inst}}",
-        meaning="is the least load at which this many steps of symmetry breaking stop being optimal.",
+        meaning="is the load at this line: by default, where this many steps of symmetry breaking stop being optimal.",
         label=r"load $\alpha$ at the instability",
     )
     transition: str | None = other(is_brief=True, width=13)
     capacity: float = number(symbol=r"\alpha_c")
+    q_plateau: float = number(Digits.OVERLAP, symbol=r"q_{\mathrm{d}}", needs="line", is_extra=True, is_brief=True)
+    complexity: float = number(Digits.SECONDARY, symbol=r"\Sigma", needs="line", is_extra=True, is_brief=True)
+
+
+_LINE = Option(
+    one_of("static", "at", "dynamical"),
+    "LINE",
+    "static (the default: Kauzmann's where it is discontinuous, and Gardner's with --rsb 1), "
+    "at (de Almeida-Thouless) or dynamical.",
+    "words",
+    is_extra=True,
+)
+_POTENTIAL = Option(
+    formula,
+    "EXPR",
+    "A formula in x, in place of a set; u is beta times it.",
+    instead_of=("set", "penalty"),
+    is_extra=True,
+)
+_SOFT_BETA = BETA._replace(
+    help="The inverse temperature of a potential or a penalty (default 1).",
+    is_extra=True,
+    applies=lambda case: bool(case.keys() & {"potential", "penalty"}),
+)
 
 
 def _finite_steps(value: Any, name: str) -> int:
@@ -346,14 +374,20 @@ def _finite_steps(value: Any, name: str) -> int:
 
 @command(
     Stability,
-    "The load at which RS, or n steps, stops being optimal.",
+    "The de Almeida-Thouless, Gardner, Kauzmann and dynamical lines.",
     "--spins spherical --margin -1",
     "--spins spherical --margin -3 --rsb 1",
+    "--spins spherical --margin -3 --line dynamical,static,at",
+    "--spins ising --penalty quadratic --beta 10 --line at",
 )
 def stability(
     spins: Spins,
     set: Set = "halfspace",
     *,
+    potential: Annotated[Formula | None, _POTENTIAL] = None,
+    penalty: Annotated[str | None, PENALTY._replace(is_extra=True)] = None,
+    beta: Annotated[float | None, _SOFT_BETA] = None,
+    line: Annotated[str | None, _LINE] = None,
     rsb: Annotated[int, RSB._replace(read=_finite_steps, help="The number of steps to test (0 is RS).")] = 0,
     tol: Tol = 1e-6,
     **parameter: Unpack[SetParameter],
@@ -362,14 +396,24 @@ def stability(
 
     `transition` says whether a level splits (continuous) or a new one appears at a distance (discontinuous).
     If the path stays optimal up to the capacity, it is "none" and `alpha_unstable` is NaN.
+    With `line="at"` only a split counts, and `line="dynamical"` is where a second solution of weight 0 appears.
 
     >>> import capcalc
     >>> round(capcalc.stability("spherical", margin=-1).alpha_unstable, 5)
     7.87356
     """
-    from capcalc.quantities.stability import Constraint, StabilityQuestion
+    from capcalc.quantities.given import SetChannel, formula_channel
+    from capcalc.quantities.stability import StabilityQuestion
 
-    return StabilityQuestion(Constraint.of(spins, closed_set(set, parameter)), rsb, tol)
+    if beta == 0 or (beta and potential is None and penalty is None):
+        raise InputError(
+            "beta must be positive, and needs a potential or a penalty, such as --penalty quadratic", "beta"
+        )
+    if potential is not None:
+        channel = formula_channel(potential, "potential", None, beta or 1)
+    else:
+        channel = SetChannel(closed_set(set, parameter), penalty or "linear", (beta or 1) if penalty else math.inf)
+    return StabilityQuestion(spins, channel, line or "static", rsb, tol)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -29,6 +29,7 @@ class Option(NamedTuple):
     may_be_large: bool = False  # so that 1,500 in a file may mean 1500
     instead_of: tuple[str, ...] = ()  # it excludes these options, and without it the last of them is needed
     applies: Callable[[Mapping[str, Any]], bool] = lambda case: True  # whether a case with these options uses it
+    is_extra: bool = False  # whether only the results and tables that use it have it as a column
     symbol: str | None = None  # in TeX
     noun: str = ""  # what stands before the symbol on an axis
     called: Callable[[str], str] | None = None  # what a paper calls each value
@@ -175,21 +176,17 @@ Show = Annotated[
         one_of("path", "fields"), "WHAT", "path for the overlap distribution, or fields for the law of the projections."
     ),
 ]
-Penalty = Annotated[
-    str | None,
-    Option(
-        one_of("linear", "quadratic", "count"),
-        "KIND",
-        "With a set: linear (d), quadratic (d^2/2) or count (1) at distance d > 0.",
-    ),
-]
-Marks = Annotated[
-    str | Sequence[str] | None,
-    Option(
-        _marks,
-        "t=LAW",
-        "A random parameter of the formula: normal(mean,sd), uniform(a,b) or 1:0.9,-1:0.1.",
-        repeats=True,
-        applies=lambda case: "penalty" not in case,
-    ),
-]
+PENALTY = Option(
+    one_of("linear", "quadratic", "count"),
+    "KIND",
+    "With a set: linear (d), quadratic (d^2/2) or count (1) at distance d > 0.",
+)
+Penalty = Annotated[str | None, PENALTY]
+MARKS = Option(
+    _marks,
+    "t=LAW",
+    "A random parameter of the formula: normal(mean,sd), uniform(a,b) or 1:0.9,-1:0.1.",
+    repeats=True,
+    applies=lambda case: "penalty" not in case,
+)
+Marks = Annotated[str | Sequence[str] | None, MARKS]

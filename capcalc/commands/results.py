@@ -1,7 +1,7 @@
 """What the commands return. Every output format is a view of these."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from enum import Enum, auto
 from functools import cache
@@ -45,6 +45,7 @@ class Column(NamedTuple):
     symbol: str | None = None  # in TeX
     is_brief: bool = False  # whether a table for people has it
     needs: str | None = None  # the option without which it is empty
+    is_extra: bool = False  # whether it is left out altogether without that option
     is_relative: bool = False  # of a headline: no absolute error is good enough
     width: int = 0  # of its usual cells
 
@@ -183,6 +184,11 @@ class Result:
         }
 
     @classmethod
+    def fields_with(cls, given: Collection[str]) -> list[str]:
+        """Those that a row has when these options are given."""
+        return [name for name, style in cls.styles().items() if not style.is_extra or style.needs in given]
+
+    @classmethod
     @cache
     def headlines(cls) -> tuple[str, ...]:
         return tuple(name for name, style in cls.styles().items() if style.meaning)
@@ -199,7 +205,7 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """Plain Python values, as in the JSON output."""
         found = {"command": self.command, **{name: _plain(value) for name, value in self.inputs.items()}}
-        found |= {name: _plain(getattr(self, name)) for name in self.styles()}
+        found |= {name: _plain(getattr(self, name)) for name in self.fields_with(self.inputs)}
         found |= {"version": __version__, "path": self.path.to_dict() if self.path else None}
         return found | ({"shown": self.shown.to_dict()} if self.shown else {})
 

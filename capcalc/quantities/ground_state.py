@@ -9,9 +9,9 @@ from capcalc.channels.base import GivenChannel
 from capcalc.commands.of_potentials import GroundState
 from capcalc.parisi.model import Model, Sum
 from capcalc.parisi.objective import Objective
+from capcalc.parisi.outer.averaging import climb_cold_averaged
 from capcalc.parisi.priors import prior_named
 from capcalc.parisi.search.goal import Satisfied, Solution
-from capcalc.parisi.search.satisfiability import climb_cold
 from capcalc.parisi.temperature import ZERO
 from capcalc.quantities.constraint import Load
 from capcalc.quantities.given import constraint_of
@@ -54,10 +54,12 @@ class GroundStateQuestion(Verifiable):
         ):
             return True
         is_covered = self.model.prior.covers_bounded_ground_states and self.reward.is_bounded_and_continuous()
+        if len(self.reward.marks(self.reward.first_rule)) > 1:  # the theorem with marks asks for more
+            return is_covered and self.reward.is_lipschitz()
         return is_covered or self.reward.is_half_space_quadratic()
 
     def solve(self) -> GroundState:
-        found = climb_cold(Objective(self.model), self.load.tightened(self.settings.goal()))
+        found = climb_cold_averaged(Objective(self.model), self.load.tightened(self.settings.goal()))
         if isinstance(found, Solution):
             found = self.load.including_error(found)
         return GroundState(

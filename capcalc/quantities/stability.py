@@ -1,169 +1,137 @@
-"""The load at which a path of a given number of steps stops being optimal."""
+"""The lines of the phase diagram: static (Kauzmann, Gardner), de Almeida-Thouless, and dynamical."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
-import numpy as np
-
+from capcalc.basics.errors import InputError
+from capcalc.channels.base import GivenChannel
+from capcalc.channels.sets import SetChannel
 from capcalc.commands.of_sets import Stability
-from capcalc.parisi.functional.path import Path
-from capcalc.parisi.objective import Iterate, Objective
-from capcalc.parisi.outer.roots import root_between
-from capcalc.parisi.search.first_order import Scan, first_order_test
+from capcalc.parisi.model import Model, Sum
+from capcalc.parisi.objective import Objective
+from capcalc.parisi.priors import prior_named
 from capcalc.parisi.search.goal import Goal
 from capcalc.parisi.search.ladder import climb
-from capcalc.parisi.search.newton import stationary
 from capcalc.parisi.temperature import FINITE
-from capcalc.quadrature.resolution import FINEST
 from capcalc.quantities.constraint import Constraint, capacity_alone
+from capcalc.quantities.lines import ANNEALED, TIGHTEST, Line, Lines
 from capcalc.quantities.question import Settings
 
-_ANNEALED = -1  # in place of a number of steps: the path held at overlap 0, from which an even set starts
+_PHASES = {ANNEALED: "annealed", 0: "RS", 1: "one-step"}
 _FRACTIONS = (0.1, 0.3, 0.5, 0.7, 0.85, 0.96, 0.998)
-_BEFORE_JAMMING, _SURELY_STABLE = 1 - 2e-6, 1e-4
-_BEYOND, _WELL_BEYOND = (
-    (0.008, 0.016, 0.032, 0.064),
-    0.1,
-)  # how far past the last line the next kind of path is looked for
-_FITTED = np.array([1, 1.4, 1.9, 2.5, 3.2, 4])  # multiples of the first distance at which a new step is resolved
-_PHASES = {_ANNEALED: "annealed", 0: "RS", 1: "one-step"}
-_EXACT = Goal(tolerance=1e-9, floor=1e-12, name_phase=False)
-_TIGHTEST, _ROOT_SHARE, _ROOT_PRECISION = 1e-7, 0.2, 0.05
+_BEFORE_JAMMING = 1 - 2e-6
+_PAST_ZERO_ENTROPY = (1.05, 1.1, 1.15, 1.2, 1.25, 1.3, 1.35, 1.4)  # the Ising RS branch goes on for a while
+_FIRST_LOAD, _GROWTH, _LOADS = 0.01, 1.6, 36  # with no capacity, loads span seven decades
+_PAST_PLATEAU = (0.99, *(1.02 * 1.15**power for power in range(40)))
 
 
 @dataclass(frozen=True)
 class StabilityQuestion:
-    constraint: Constraint
+    spins: str
+    channel: GivenChannel
+    line: str
     steps: int
     tol: float
 
+    @property
+    def constraint(self) -> Constraint | None:
+        """If the channel is a hard wall."""
+        is_hard = isinstance(self.channel, SetChannel) and self.channel.is_hard
+        return Constraint.of(self.spins, self.channel.closed) if is_hard else None  # type: ignore[attr-defined]
+
+    def lines(self, loads: list[float], limit: float = math.inf, is_local: bool = False) -> Lines:
+        model = Model(prior_named(self.spins), self.channel, FINITE, Sum(load=1))
+        return Lines(model, loads, limit, self.tol, is_local)
+
     def solve(self) -> Stability:
-        capacity, error = capacity_alone(self.constraint, max(self.tol, _TIGHTEST))
-        lines, line = _Lines(self.constraint, capacity - error, self.tol), None
-        # Each kind of path holds from the line at which the simpler one fails; if it never holds, that is the answer.
-        for steps in range(_ANNEALED if self.constraint.closed.is_even else 0, self.steps + 1):
-            line = lines.first_failure(steps, line)
-            if line is None or (line.steps < steps and steps > 0):
-                break
+        found = _SOLVERS[self.line](self)
+        capacity = capacity_alone(self.constraint, max(self.tol, TIGHTEST))[0] if self.constraint else math.nan
+        is_beyond = found.alpha_unstable > capacity
         # The theorems give the minimum, and say nothing of the path that attains it.
-        if line is None:
-            return Stability(
-                transition="none",
-                message="it stays optimal up to the capacity",
-                capacity=capacity,
-                guarantee="prediction",
-            )
-        return Stability(
-            alpha_unstable=line.alpha,
-            error=line.error,
-            transition=line.transition,
-            phase=_PHASES.get(line.steps, "multi-step"),
+        return replace(
+            found,
             capacity=capacity,
             guarantee="prediction",
-            **Settings(self.steps, self.tol).path_fields(lines.optimum(line.steps, line.alpha)),
+            message="this lies above the capacity" if is_beyond else found.message,
         )
 
 
-class _Line(NamedTuple):
-    alpha: float
-    error: float
-    transition: str
-    steps: int
+def _up_to(capacity: float, constraint: Constraint) -> list[float]:
+    # The Ising entropy is regular at the capacity, so the capacity itself can be tested.
+    return [each * capacity for each in (*_FRACTIONS, 1 if constraint.prior.is_discrete else _BEFORE_JAMMING)]
 
 
-class _Lines:
-    def __init__(self, constraint: Constraint, capacity: float, tol: float) -> None:
-        self.constraint, self.capacity, self.tol = constraint, capacity, tol
-        self.optimum, self.scan = cache(self._optimum), cache(self._scan)
-        self._starts: dict[int, Path] = {}
+def _whole_range(question: StabilityQuestion, is_local: bool = False) -> Lines:
+    if constraint := question.constraint:
+        capacity, error = capacity_alone(constraint, max(question.tol, TIGHTEST))
+        return question.lines(_up_to(capacity - error, constraint), capacity - error, is_local)
+    variance = question.channel.marks(())[0].potential.variance
+    if not variance > 0:
+        raise InputError("the potential is constant, so no load changes anything", "potential")
+    first = _FIRST_LOAD / min(variance, 1)
+    return question.lines([first * _GROWTH**power for power in range(_LOADS)], is_local=is_local)
 
-    def _optimum(self, steps: int, alpha: float) -> Iterate:
-        objective = Objective(self.constraint.free_energy(alpha))
-        if steps == _ANNEALED:
-            return objective.evaluate(objective.cost_type.near(FINITE.symmetric_path(1, 1)), FINEST)
-        return stationary(climb(objective, _EXACT._replace(rsb=steps), self._starts.get(steps)).best)
 
-    def _scan(self, steps: int, alpha: float) -> Scan:
-        return first_order_test(self.optimum(steps, alpha), exact=True)
+def _result(question: StabilityQuestion, lines: Lines, line: Line | None, what: str, **more: Any) -> Stability:
+    if line is None:
+        where = "up to the capacity" if question.constraint else f"at each load examined, up to {lines.loads[-1]:.2g}"
+        return Stability(transition="none", message=f"{what} {where}")
+    at = lines.optimum(line.steps, line.alpha)
+    return Stability(
+        alpha_unstable=line.alpha,
+        error=line.error,
+        transition=line.transition,
+        phase=_PHASES.get(line.steps if at.path.variances.any() else ANNEALED, "multi-step"),
+        **Settings(question.steps, question.tol).path_fields(at),
+        **more,
+    )
 
-    def first_failure(self, steps: int, earlier: _Line | None) -> _Line | None:
-        after = earlier.alpha if earlier else 0
-        # The Ising entropy is regular at the capacity, so the capacity itself can be tested.
-        loads = [
-            fraction * self.capacity
-            for fraction in (*_FRACTIONS, 1 if self.constraint.prior.is_discrete else _BEFORE_JAMMING)
-        ]
-        if earlier:
-            room = min(after, self.capacity - after)
-            loads = [after + each * room for each in _BEYOND] + [
-                load for load in loads if load > after + _WELL_BEYOND * room
-            ]
-        passed = None if earlier else _SURELY_STABLE * self.capacity
-        for alpha in loads:
-            at = self.optimum(steps, alpha)
-            if passed is None and at.path.steps < steps:
-                continue  # the new step is still too slight to resolve
-            if at.replicon.max() <= 0 and self.scan(steps, alpha).passed:
-                passed = alpha
-            elif passed is None:
-                return earlier and self._just_past(earlier, steps, alpha)
-            else:
-                return self._locate(steps, passed, alpha)
-        return earlier if passed is None else None
 
-    def _just_past(self, birth: _Line, steps: int, failed: float) -> _Line:
-        """The line in a window too narrow for the new step to be resolved in it; `birth` if there is no such window.
+def _static(question: StabilityQuestion) -> Stability:
+    lines = _whole_range(question)
+    if not question.constraint:
+        # No level can gain before a second solution exists or the first is unstable.
+        if (onset := lines.onset()) is None:
+            return _result(question, lines, None, "it stays optimal")
+        later = [alpha for alpha in lines.loads if alpha > onset.alpha * _PAST_PLATEAU[-1]]
+        lines = question.lines([onset.alpha * each for each in _PAST_PLATEAU] + later)
+    return _result(question, lines, lines.last_failure(question.steps), "it stays optimal")
 
-        Each replicon starts from 0 as a power of the distance from the birth, and the rest of it is extrapolated.
-        """
-        distances = (failed - birth.alpha) * _FITTED
-        if birth.transition != "continuous" or birth.alpha + distances[-1] > self.capacity:
-            return birth
-        paths = [self.optimum(steps, birth.alpha + each) for each in distances.tolist()]
-        if any(each.path.steps != steps for each in paths) or paths[0].replicon.max() <= 0:
-            return birth
-        scaled = np.array([each.replicon for each in paths]) / _FITTED[:, None] ** min(steps + 1, 2)
 
-        def window(points: int) -> float:
-            curves = np.polynomial.polynomial.polyfit(_FITTED[:points], scaled[:points], points - 1)
+def _local(question: StabilityQuestion) -> Stability:
+    """The path is followed past a jump, and so up to its own capacity."""
+    lines = _whole_range(question, is_local=True)
+    if constraint := question.constraint:
+        own = climb(Objective(constraint.ratio()), Goal(question.steps, TIGHTEST, name_phase=False))
+        capacity = own.value - own.error
+        beyond = _PAST_ZERO_ENTROPY * (constraint.prior.is_discrete and not question.steps)
+        lines = question.lines(_up_to(capacity, constraint) + [each * capacity for each in beyond], capacity, True)
+    return _result(question, lines, lines.last_failure(question.steps), "it stays locally stable")
 
-            def highest(place: float) -> float:
-                return float(np.polynomial.polynomial.polyval(place, curves).max())
 
-            return distances[0] * root_between(highest, 0, 1, _TIGHTEST) if highest(0) < 0 else 0
+def _dynamical(question: StabilityQuestion) -> Stability:
+    if question.steps:
+        raise InputError("the dynamical line is that of the RS solution: drop rsb", "rsb")
+    prior, channel = prior_named(question.spins), question.channel
+    if prior.is_discrete and isinstance(channel, SetChannel) and (channel.is_hard or channel.penalty == "count"):
+        # At a jump E U′² diverges as a power toward overlap 1, and the cost's force only as a logarithm.
+        message = "a solution frozen at overlap 1 exists at every load"
+        fields: dict[str, Any] = {"q_plateau": 1.0, "complexity": prior.log_states, "message": message}
+        return Stability(alpha_unstable=0.0, error=0.0, transition="discontinuous", **fields)
+    if prior.is_discrete and not (isinstance(channel, SetChannel) or channel.is_lipschitz()):
+        raise InputError("for discrete spins the dynamical line needs a set, or a Lipschitz potential", "potential")
+    lines = _whole_range(question)
+    if (onset := lines.onset()) is None:
+        return _result(question, lines, None, "there is no second solution")
+    if (plateau := lines.plateau(onset.alpha)) is None or onset.transition == "continuous":
+        return Stability(transition="none", message="RS becomes unstable before any second solution appears")
+    return _result(question, lines, onset, "", q_plateau=plateau.overlap, complexity=plateau.complexity)
 
-        width, cruder = window(len(_FITTED)), window(len(_FITTED) - 1)
-        error = birth.error + 2 * abs(width - cruder)
-        return (
-            _Line(birth.alpha + width, error, "continuous", steps)
-            if width > error
-            else birth._replace(error=error + width)
-        )
 
-    def _locate(self, steps: int, passed: float, failed: float) -> _Line:
-        if steps > 0:  # within the bracket one branch is followed
-            self._starts[steps] = self.optimum(steps, passed).point
-        if self.optimum(steps, failed).replicon.max() > 0:
-            failed, error = self._root(lambda alpha: self.optimum(steps, alpha).replicon.max(), passed, failed)
-            if self.scan(steps, failed).lowest_dip >= 0 or not self.scan(steps, failed).failing.any():
-                return _Line(failed, error, "continuous", steps)
-        if self.scan(steps, failed).lowest_dip >= 0:  # the dip is too near a level to stand apart from it
-            return _Line(
-                *self._root(lambda alpha: 1 / 2 - self.scan(steps, alpha).passed, passed, failed), "continuous", steps
-            )
-        depth = -self.scan(steps, failed).lowest_dip
-        return _Line(
-            *self._root(lambda alpha: -min(self.scan(steps, alpha).lowest_dip, 3 * depth), passed, failed),
-            "discontinuous",
-            steps,
-        )
-
-    def _root(self, violation: Callable[[float], float], low: float, high: float) -> tuple[float, float]:
-        """The root, and a distance at which the signs on both sides of it are seen to be right, despite any noise."""
-        error = min(_ROOT_SHARE * self.tol, _TIGHTEST) * max(low, high / 3)
-        root = root_between(violation, low, high, _ROOT_PRECISION * error)
-        while error < high - low and not violation(max(root - error, low)) <= 0 < violation(min(root + error, high)):
-            error *= 4
-        return root, error
+_SOLVERS: dict[str, Callable[[StabilityQuestion], Stability]] = {
+    "static": _static,
+    "at": _local,
+    "dynamical": _dynamical,
+}

@@ -24,12 +24,16 @@ class Layout:
             _union(*(command.shown_columns(show) for command in commands if "show" in command.options)) if show else []
         )
         inputs = _union(
-            ["command"], *(command.input_names for command in commands), ["alpha_fraction"] * table.has_fractions
+            ["command"],
+            *(command.inputs_with(table.given) for command in commands),
+            ["alpha_fraction"] * table.has_fractions,
         )
         self.inputs = [name for name in inputs if name not in self.shown]
         self.headlines = _union(*(command.result.headlines() for command in commands))
         fields = _union(
-            self.headlines, *(list(command.result.styles()) for command in commands), ["part", "parts"] * bool(show)
+            self.headlines,
+            *(command.result.fields_with(table.given) for command in commands),
+            ["part", "parts"] * bool(show),
         )
         self.fields = [*(name for name in fields if name not in _STATUS), *_STATUS]
 

@@ -22,7 +22,7 @@ def _telling_inputs(result: Result) -> list[str]:
 
 def _verdicts(result: Result) -> list[str]:
     brief = [name for name, style in result.styles().items() if style.is_brief and not style.meaning]
-    return [name for name in brief if result.to_dict()[name] is not None] + ["status"] * (result.status != "ok")
+    return [name for name in brief if result.to_dict().get(name) is not None] + ["status"] * (result.status != "ok")
 
 
 def one_line(result: Result) -> str:

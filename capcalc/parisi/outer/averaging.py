@@ -10,8 +10,9 @@ from capcalc.channels.base import Cell, Channel, Mark, Rule
 from capcalc.parisi.error import margins
 from capcalc.parisi.objective import Iterate, Objective
 from capcalc.parisi.search import steering
-from capcalc.parisi.search.goal import Goal, Solution
+from capcalc.parisi.search.goal import Goal, Satisfied, Solution
 from capcalc.parisi.search.ladder import climb
+from capcalc.parisi.search.satisfiability import ceiling_of, climb_cold, summit_depth, summit_ratio, walls_of
 
 
 class Refinement(NamedTuple):
@@ -81,5 +82,40 @@ def climb_averaged(objective: Objective, goal: Goal) -> Solution:
         solution = climb(with_rule_for(at, goal, share), goal.tightened(steering.LADDER_SHARE))
         found, at = averaged(solution, goal), solution.best
         if is_settled(solution, found, goal):
+            break
+    return found
+
+
+def _with_rule_for_capacity(objective: Objective, goal: Goal, depth: float) -> Objective:
+    """Whether every pattern can reach its best value is itself an average over the marks."""
+    if (ratio := summit_ratio(objective, depth)) is None:
+        return objective
+    at = climb(ratio, goal.symmetric).best
+    if at.value < objective.model.combination.load / steering.FAR_ABOVE_CAPACITY:
+        return objective
+
+    def share(marks: Sequence[Mark]) -> float:
+        return ratio.phi(walls_of(marks, depth), at) / at.channel.value
+
+    return Objective(objective.model, refined(objective.model.channel, objective.rule, share, goal.floor).rule)
+
+
+def climb_cold_averaged(objective: Objective, goal: Goal) -> Solution | Satisfied:
+    if not objective.rule:
+        return climb_cold(objective, goal)
+    depth, load = summit_depth(objective, goal), objective.model.combination.load
+    objective = _with_rule_for_capacity(objective, goal, depth)
+    found = climb_cold(objective, goal.rough._replace(floor=goal.floor))
+    for share in (steering.COARSE_RULE, steering.RULE_SHARE):
+        if isinstance(solution := found, Solution):
+            objective = with_rule_for(solution.best, goal, share)
+            solution = climb_cold(objective, goal.tightened(steering.LADDER_SHARE))
+        if isinstance(solution, Satisfied):
+            allowed = steering.RULE_SHARE * goal.allowed(solution.value)
+            mean = refined(
+                objective.model.channel, objective.rule, lambda marks: load * ceiling_of(marks, depth), allowed
+            )
+            return solution._replace(value=solution.value + mean.change, error=solution.error + mean.error)
+        if is_settled(solution, found := averaged(solution, goal), goal):
             break
     return found

@@ -61,11 +61,14 @@ def _summit(potential: Potential, depth: float) -> tuple[float, SetPotential | N
     return found.height, wall if wall.rarity > _NEVER_MISSED else None
 
 
-def _ratio(objective: Objective, depth: float) -> Objective | None:
+def walls_of(marks: Iterable[Mark], depth: float) -> list[Mark]:
+    return [mark._replace(potential=wall) for mark in marks if (wall := _summit(mark.potential, depth)[1])]
+
+
+def summit_ratio(objective: Objective, depth: float) -> Objective | None:
     """The capacity problem of the summits. None if they constrain nothing."""
     model = objective.model
-    walls = [mark._replace(potential=wall) for mark in objective.marks if (wall := _summit(mark.potential, depth)[1])]
-    if not walls:
+    if not (walls := walls_of(objective.marks, depth)):
         return None
     load = 1 / sum(mark.probability * mark.potential.rarity for mark in walls)
     ratio = Ratio(load=load, offset=model.prior.log_states)
@@ -103,7 +106,7 @@ def climb_cold(objective: Objective, goal: Goal, start: Path | None = None) -> S
     if top == math.inf:
         return climb(objective, goal, start)
     error = alpha * depth * (not isinstance(objective.marks[0].potential, SetPotential))
-    if (ratio := _ratio(objective, depth)) is None:
+    if (ratio := summit_ratio(objective, depth)) is None:
         return Satisfied(top, error, True)
     if goal.rsb == 0 and model.prior.is_discrete:  # with no frozen step, the RS formula has a threshold of its own
         solution = climb(objective, goal, start)
