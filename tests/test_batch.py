@@ -57,7 +57,7 @@ def test_a_bad_row_loses_no_other(capcalc_cli):
         '"margin" "note"\n"a" 0.5 "x y"\n"b" -0.25 "z"\n',
         "margin\n1 0.5\n2 -0.25\n",
         "   margin  run\n0    0.50    7\n1   -0.25    8\n",
-        "$\\kappa$,n\n1/2,1\n-2.5*^-1,2\n",
+        "$\\kappa$,run\n1/2,1\n-2.5*^-1,2\n",
         '"\\[Kappa]"\n0.5000D+00\n-0.25`\n',
         "Margin (κ)\n0.5\n-1/4\n",
         'note,margin\n"a\n# b,c\n\nd",0.5\n#2,-0.25\n',

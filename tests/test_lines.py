@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from scipy.optimize import brentq
 from oracles import rows_of
+from scipy.optimize import brentq
 
 import capcalc
 from capcalc.channels.sets import SetChannel
@@ -40,7 +40,9 @@ def test_the_complexity_is_zero_on_the_kauzmann_line():
 
 
 def test_where_the_transition_is_continuous_the_lines_are_one():
-    static, local, dynamical = (capcalc.stability("spherical", margin=-1, line=each) for each in (None, "at", "dynamical"))
+    static, local, dynamical = (
+        capcalc.stability("spherical", margin=-1, line=each) for each in (None, "at", "dynamical")
+    )
     assert local.value == pytest.approx(static.value, rel=1e-6)
     assert dynamical.transition == "none"
 

@@ -170,6 +170,19 @@ class Teacher:
             for y, probability, edges, density in self._labels(angle, cell)
         ]
 
+    def starts(self, angle: float, overlap: float) -> list[tuple[float, float, Spread]]:
+        """For each atom of the label: its value, its probability, and where a student's walk begins."""
+        return [(y, chance, Spread(edges, density, overlap)) for y, chance, edges, density in self._labels(angle, None)]
+
+    def supports(self) -> list[tuple[float, tuple[float, float]]]:
+        """Each atom of the label, with each stretch of g that can give it."""
+        return [
+            (label.value, ends)
+            for label in self._labels(0, None)
+            for ends, density in zip(pairwise(label.edges.tolist()), label.density, strict=True)
+            if density.any()
+        ]
+
     def aligned_score(self, angle: float, side: int, is_exact: bool) -> tuple[float, float]:
         """E score(y, ±g), which is the value at |r| = 1, and its error."""
         tree = self.score.tree(x=side * _G, y=self.label(angle))

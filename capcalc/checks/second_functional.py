@@ -9,6 +9,7 @@ import numpy as np
 from capcalc.basics.overlap_path import OverlapPath
 from capcalc.checks.second_recursion import Recursion, Source
 from capcalc.numerics.arrays import TINY, Array, Mask
+from capcalc.parisi.functional.correlation import LINEAR, Correlation
 
 _COARSER = 6
 _LAW_CELL = 0.35  # the widest cell, in standard deviations, on which the law of the walk is resolved
@@ -42,6 +43,10 @@ class Steps(NamedTuple):
             return cls(np.array(path.q), np.array(path.gamma)[:-1], 1 - path.q[-1], fields)
         return cls(np.append(path.q, 1), np.array(path.mu), path.c, fields)
 
+    def seen_through(self, correlation: Correlation, cold: bool) -> "Steps":
+        tail = self.tail * correlation.top_slope if cold else float(correlation.loss(np.array([self.tail]))[0])
+        return self._replace(q=np.maximum.accumulate(np.maximum(1 - correlation.loss(1 - self.q), 0)), tail=tail)
+
     @property
     def freedom(self) -> float:
         return self.tail + float(self.heights @ np.diff(self.q))
@@ -69,12 +74,14 @@ class Functional:
     accuracy: float = 1e-5  # of each cell; the errors of neighbouring cells nearly cancel
     exact_tails: bool = False
     widest: float = math.inf  # a cap on the cells, which the law of the walk needs where U itself is a parabola
+    correlation: Correlation = LINEAR
 
     def coarser(self) -> "Functional":
         return replace(self, accuracy=_COARSER * self.accuracy, exact_tails=False)
 
     def channel(self, path: Steps, derivatives: bool = False) -> tuple[float, Array]:
         """Φ, and its gradient in the heights."""
+        path = path.seen_through(self.correlation, self.cold)
         variances, tilts = np.diff(path.q, prepend=0), np.append(0, path.heights)
         phi, gradient = 0.0, np.zeros(len(path.heights))
         for probability, source in self.sources:

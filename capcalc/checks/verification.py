@@ -53,7 +53,8 @@ class VerificationQuestion:
 
 
 def _functional(model: Model, path: Steps, order: int) -> Functional:
-    freedom, combination, is_cold = path.freedom, model.combination, model.temperature.pick(False, True)
+    combination, is_cold, correlation = model.combination, model.temperature.pick(False, True), model.prior.correlation
+    freedom = path.seen_through(correlation, is_cold).freedom
     sources, alpha = (
         sources_of(model.channel, freedom, order),
         None if isinstance(combination, Ratio) else combination.load,
@@ -61,11 +62,19 @@ def _functional(model: Model, path: Steps, order: int) -> Functional:
     # A rough pass finds the size of Φ, against which the real one measures its errors.
     scale = math.exp((REACH**2 - sources[0][1].reach ** 2) / 2) / (freedom if is_cold else 1)
     likeliest = sorted(sources, key=lambda each: -each[0])[:: len(sources) // 8 + 1]
-    rough = Functional("spherical", likeliest, 1, is_cold, scale, accuracy=_ROUGH)
+    rough = Functional("spherical", likeliest, 1, is_cold, scale, accuracy=_ROUGH, correlation=correlation)
     phi = rough.channel(path._replace(tail=path.tail or _NEARLY_FROZEN))[0] / sum(each[0] for each in likeliest)
     scale = abs(phi) + scale * (_LEAST_PHI if alpha else _LEAST_RATIO_PHI)
     return Functional(
-        model.prior.name, sources, alpha, is_cold, scale, combination.offset, combination.field**2, exact_tails=True
+        model.prior.name,
+        sources,
+        alpha,
+        is_cold,
+        scale,
+        combination.offset,
+        combination.field**2,
+        exact_tails=True,
+        correlation=correlation,
     )
 
 

@@ -74,7 +74,9 @@ def case_parameters(options: Mapping[str, Option], required: Sequence[str] = ())
             if option.default is None or name == "set"
             else f" [default: {option.default}]"
         )
-        found.append(_option(name, list[str] | None, option.metavar, option.help + note))
+        found.append(
+            _option(name, list[str] | None if option.metavar else bool, option.metavar or None, option.help + note)
+        )
     return found
 
 
@@ -82,7 +84,9 @@ def given_options(context: typer.Context) -> dict[str, Any]:
     """The options of the case, in the order in which they were typed."""
     given: dict[str, Any] = {}
     for name, values in context.params.items():
-        if name not in OUTPUT and name != "file" and values:
+        if name in OPTIONS and values is True:
+            given[name] = True
+        elif name not in OUTPUT and name != "file" and values:
             if len(values) > 1 and not (name in OPTIONS and OPTIONS[name].repeats):
                 raise InputError(f"--{name} is given {len(values)} times: give it once, with commas between values")
             given[name] = Repeated(values) if len(values) > 1 else values[0]

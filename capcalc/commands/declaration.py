@@ -182,6 +182,8 @@ class Command:
             replace(row, command=self.name, inputs=Frozen(inputs | dict(row.inputs)))
             for row in (found if is_several else [found])
         ]
+        if any(option.is_beyond_theorems and values[name] is not None for name, option in self.options.items()):
+            rows = [replace(row, guarantee=row.guarantee and "prediction") for row in rows]
         rows = [_judged(row, values["tol"]) if "tol" in values else row for row in rows]
         answer = Results(rows) if is_several else rows[0]
         if failed := next((row for row in rows if not row.succeeded), None):

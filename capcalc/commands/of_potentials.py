@@ -14,6 +14,7 @@ from capcalc.commands.options import (
     PRIORS,
     SET,
     SPINS,
+    Activation,
     Alpha,
     Formula,
     Marks,
@@ -97,6 +98,7 @@ def free_energy(
     ] = 0.0,
     mark: Marks = None,
     mass: Annotated[float | None, _MASS] = None,
+    activation: Activation = None,
     rsb: Rsb = "full",
     tol: Tol = 1e-6,
     show: Show = None,
@@ -118,7 +120,9 @@ def free_energy(
         channel = penalty_channel(closed_set(set, parameter), penalty, mark)
     else:
         channel = formula_channel(potential, "potential", mark, beta)
-    return free_energy_question(spins, channel, beta if penalty else 1, alpha, field, mass, Settings(rsb, tol, show))
+    return free_energy_question(
+        spins, activation, channel, beta if penalty else 1, alpha, field, mass, Settings(rsb, tol, show)
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,6 +183,7 @@ def ground_state(
     penalty: Penalty = None,
     alpha: Alpha,
     mark: Annotated[str | Sequence[str] | None, MARKS._replace(is_extra=True)] = None,
+    activation: Activation = None,
     rsb: Rsb = "full",
     tol: Tol = 1e-6,
     show: Show = None,
@@ -190,14 +195,14 @@ def ground_state(
     >>> round(capcalc.ground_state("spherical", margin=0.5, penalty="quadratic", alpha=2).energy, 6)
     0.09789
     """
-    from capcalc.quantities.given import formula_channel, penalty_channel
+    from capcalc.quantities.given import formula_channel, penalty_channel, prior_of
     from capcalc.quantities.ground_state import GroundStateQuestion, Settings
 
     if penalty:
         reward = penalty_channel(closed_set(set, parameter), penalty, mark)
     else:
         reward = formula_channel(loss, "loss", mark, -1, is_cold=True)
-    return GroundStateQuestion(spins, reward, alpha, Settings(rsb, tol, show))
+    return GroundStateQuestion(prior_of(spins, activation), reward, alpha, Settings(rsb, tol, show))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,7 @@ from capcalc.commands.options import (
     SET,
     SET_NAMES,
     SPINS,
+    Activation,
     Alpha,
     Formula,
     Option,
@@ -29,6 +30,7 @@ from capcalc.commands.options import (
     numbers,
     one_of,
     plain_load,
+    switch,
     whole,
 )
 from capcalc.commands.results import Digits, Result, Results, number, other
@@ -57,6 +59,19 @@ class Capacity(Result):
     bracket_low: float = number(Digits.DOWN)
     bracket_high: float = number(Digits.UP)
     tail_error: float = number(Digits.MAGNITUDE, note="fast Gaussian tails against mpmath")
+    r: float = number(Digits.OVERLAP, symbol="r", needs="teacher", is_extra=True, is_brief=True)
+    bias: float = number(Digits.SECONDARY, symbol="b", needs="intercept", is_extra=True, is_brief=True)
+    test_error: float = number(Digits.SECONDARY, symbol=r"\epsilon", needs="teacher", is_extra=True, is_brief=True)
+
+
+_TEACHER = Option(
+    formula,
+    "EXPR",
+    "Labels y = 1 or -1 from g and noise, such as 'sign(g+0.5*noise)'. Then y h must lie in the set.",
+    is_extra=True,
+    is_beyond_theorems=True,
+)
+_INTERCEPT = Option(switch, "", "With a teacher: add the best constant b to h.", is_extra=True)
 
 
 @command(
@@ -72,6 +87,7 @@ def ising(
     set: Set = "halfspace",
     *,
     method: Method = "ratio",
+    activation: Activation = None,
     rsb: Rsb = "full",
     tol: Tol = 1e-6,
     show: Show = None,
@@ -87,8 +103,11 @@ def ising(
     0.603657
     """
     from capcalc.quantities.capacity import CapacityQuestion, Constraint, Settings
+    from capcalc.quantities.given import prior_of
 
-    return CapacityQuestion(Constraint.of("ising", closed_set(set, parameter)), method, Settings(rsb, tol, show))
+    return CapacityQuestion(
+        Constraint(prior_of("ising", activation), closed_set(set, parameter)), method, Settings(rsb, tol, show)
+    )
 
 
 @command(
@@ -97,6 +116,8 @@ def ising(
     "--margin -0.5",
     "--margin -1 --rsb 0,1,2,full --format latex",
     "--margin -0.5 --show fields",
+    "--activation 'relu(x)'",
+    "--teacher 'sign(g+0.5*noise)' --intercept",
     spins="spherical",
     is_cold=True,
     has_forces=True,
@@ -106,6 +127,9 @@ def spherical(
     set: Set = "halfspace",
     *,
     method: Method = "ratio",
+    activation: Activation = None,
+    teacher: Annotated[Formula | None, _TEACHER] = None,
+    intercept: Annotated[bool | None, _INTERCEPT] = None,
     rsb: Rsb = "full",
     tol: Tol = 1e-6,
     show: Show = None,
@@ -121,8 +145,23 @@ def spherical(
     4.6966
     """
     from capcalc.quantities.capacity import CapacityQuestion, Constraint, Settings
+    from capcalc.quantities.given import prior_of
 
-    return CapacityQuestion(Constraint.of("spherical", closed_set(set, parameter)), method, Settings(rsb, tol, show))
+    constraint, settings = (
+        Constraint(prior_of("spherical", activation), closed_set(set, parameter)),
+        Settings(rsb, tol, show),
+    )
+    if teacher is None and intercept:
+        raise InputError(
+            "an intercept needs labels of both signs: give a teacher, such as 'sign(1-noise)'", "intercept"
+        )
+    if teacher is None:
+        return CapacityQuestion(constraint, method, settings)
+    if method != "ratio":
+        raise InputError("with a teacher the method must be ratio", "method")
+    from capcalc.quantities.taught_capacity import TaughtCapacityQuestion
+
+    return TaughtCapacityQuestion(constraint, teacher, bool(intercept), settings)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -184,6 +223,7 @@ def entropy(
     set: Set = "halfspace",
     *,
     alpha: Alpha,
+    activation: Activation = None,
     rsb: Rsb = "full",
     tol: Tol = 1e-6,
     show: Show = None,
@@ -198,8 +238,11 @@ def entropy(
     0.31439
     """
     from capcalc.quantities.entropy import Constraint, EntropyQuestion, Settings
+    from capcalc.quantities.given import prior_of
 
-    return EntropyQuestion(Constraint.of(spins, closed_set(set, parameter)), alpha, Settings(rsb, tol, show))
+    return EntropyQuestion(
+        Constraint(prior_of(spins, activation), closed_set(set, parameter)), alpha, Settings(rsb, tol, show)
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -317,6 +360,7 @@ def threshold(
     set: Annotated[str, SET._replace(read=_named_set, help=f"{SET_NAMES}.")] = "halfspace",
     *,
     alpha: Annotated[float, ALPHA._replace(read=plain_load, help="The capacity that is wanted.")],
+    activation: Activation = None,
     rsb: Rsb = "full",
     tol: Tol = 1e-6,
 ) -> Question[Results[Threshold]]:
@@ -326,9 +370,10 @@ def threshold(
     >>> round(capcalc.threshold("ising", alpha=0.5).parameter, 6)
     0.418062
     """
+    from capcalc.quantities.given import prior_of
     from capcalc.quantities.threshold import Settings, ThresholdQuestion
 
-    return ThresholdQuestion(spins, set, alpha, Settings(rsb, tol))
+    return ThresholdQuestion(prior_of(spins, activation), set, alpha, Settings(rsb, tol))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -388,6 +433,7 @@ def stability(
     penalty: Annotated[str | None, PENALTY._replace(is_extra=True)] = None,
     beta: Annotated[float | None, _SOFT_BETA] = None,
     line: Annotated[str | None, _LINE] = None,
+    activation: Activation = None,
     rsb: Annotated[int, RSB._replace(read=_finite_steps, help="The number of steps to test (0 is RS).")] = 0,
     tol: Tol = 1e-6,
     **parameter: Unpack[SetParameter],
@@ -402,7 +448,7 @@ def stability(
     >>> round(capcalc.stability("spherical", margin=-1).alpha_unstable, 5)
     7.87356
     """
-    from capcalc.quantities.given import SetChannel, formula_channel
+    from capcalc.quantities.given import SetChannel, formula_channel, prior_of
     from capcalc.quantities.stability import StabilityQuestion
 
     if beta == 0 or (beta and potential is None and penalty is None):
@@ -413,7 +459,7 @@ def stability(
         channel = formula_channel(potential, "potential", None, beta or 1)
     else:
         channel = SetChannel(closed_set(set, parameter), penalty or "linear", (beta or 1) if penalty else math.inf)
-    return StabilityQuestion(spins, channel, line or "static", rsb, tol)
+    return StabilityQuestion(prior_of(spins, activation), channel, line or "static", rsb, tol)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -30,6 +30,7 @@ class Option(NamedTuple):
     instead_of: tuple[str, ...] = ()  # it excludes these options, and without it the last of them is needed
     applies: Callable[[Mapping[str, Any]], bool] = lambda case: True  # whether a case with these options uses it
     is_extra: bool = False  # whether only the results and tables that use it have it as a column
+    is_beyond_theorems: bool = False  # whether it makes every result a prediction
     symbol: str | None = None  # in TeX
     noun: str = ""  # what stands before the symbol on an axis
     called: Callable[[str], str] | None = None  # what a paper calls each value
@@ -121,6 +122,12 @@ def _marks(value: Any, name: str) -> tuple[Formula, ...]:
     return found
 
 
+def switch(value: Any, name: str) -> bool | None:
+    """None if it is off, as when it is not given."""
+    word = choice(value, name, ("true", "false", "yes", "no", "1", "0"))
+    return word in ("true", "yes", "1") or None
+
+
 def as_given(value: Any, name: str) -> Any:
     return value
 
@@ -174,6 +181,17 @@ Show = Annotated[
     str | None,
     Option(
         one_of("path", "fields"), "WHAT", "path for the overlap distribution, or fields for the law of the projections."
+    ),
+]
+Activation = Annotated[
+    Formula | None,
+    Option(
+        formula,
+        "EXPR",
+        "The hidden unit of a wide tree committee machine, such as 'relu(x)'.",
+        is_extra=True,
+        is_beyond_theorems=True,
+        symbol=r"\varphi",
     ),
 ]
 PENALTY = Option(

@@ -1,10 +1,11 @@
 """What is asked: a prior, a channel and a temperature, and how the spin cost A and the channel term Φ combine."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from capcalc.basics.errors import UnreachableError
+from capcalc.basics.errors import InputError, UnreachableError
 from capcalc.channels.base import Channel
 from capcalc.numerics.arrays import Array
 from capcalc.parisi.priors.base import Prior
@@ -69,3 +70,10 @@ class Model:
     channel: Channel
     temperature: Temperature
     combination: Combination
+
+    def __post_init__(self) -> None:
+        if self.temperature.pick(False, math.isinf(self.prior.correlation.top_slope)):
+            reason = (
+                "with an activation that jumps, the capacity on the sphere is infinite and zero temperature is singular"
+            )
+            raise InputError(f"{reason}: use a steep one, such as tanh(10*x)", "activation")

@@ -47,7 +47,7 @@ class Objective:
         self.marks = model.channel.marks(self.rule)
         self.cost_type = model.prior.cost_at(model.temperature)
         self.start_time = self.marks[0].start.time
-        self.is_concave = all(mark.potential.concave for mark in self.marks)
+        self.is_concave = model.prior.correlation.is_linear and all(mark.potential.concave for mark in self.marks)
         self.is_scale_free = model.temperature.scales_out(self.marks[0].potential)
 
     def unlimited(self) -> "Objective":
@@ -80,7 +80,8 @@ class Objective:
     def phi(self, marks: Iterable[Mark], at: "Iterate") -> float:
         """The share of some marks in Φ, on the path of an iterate."""
         shares = (
-            mark.probability * self.recursion(mark, at.path, at.resolution, at.scale).expansion.value for mark in marks
+            mark.probability * self.recursion(mark, at.channel_path, at.resolution, at.scale).expansion.value
+            for mark in marks
         )
         return float(sum(shares))
 
@@ -120,10 +121,12 @@ class Iterate:
         objective.budget.spend(cost.work, (path.steps + 1) * (cost.work > 0))
         self.spin_side = combination.offset + cost.value
         self.scale = max(abs(self.spin_side), least) / combination.load
-        self.channel = Expansion.of_area(path, 0)
+        correlation = objective.model.prior.correlation
+        self.channel_path, channel = correlation.seen(path), Expansion.of_area(path, 0)
         for mark in objective.marks:
-            outcome = objective.recursion(mark, path, resolution, self.scale)
-            self.channel = self.channel.plus(outcome.expansion, mark.probability)
+            outcome = objective.recursion(mark, self.channel_path, resolution, self.scale)
+            channel = channel.plus(outcome.expansion, mark.probability)
+        self.channel = correlation.pulled_back(channel, path)
         self.value, self.multiplier, self.divisor = combination.combined(
             self.spin_side, self.channel.value, path.freedom
         )

@@ -75,7 +75,7 @@ _Law = Callable[[Array], tuple[Array, Array]]  # the density and the distributio
 
 
 def projection_law(at: Iterate) -> ProjectionLaw:
-    objective, path, first = at.objective, at.path, at.objective.marks[0].potential
+    objective, path, first = at.objective, at.channel_path, at.objective.marks[0].potential
     scale, law_of = abs(at.channel.value) + _LEAST_SCALE, objective.model.temperature.pick(_thermal_law, _ground_law)
     outcomes = [objective.recursion(mark, path, _RESOLUTION, scale, folded=False) for mark in objective.marks]
     walls = np.unique(
@@ -106,22 +106,22 @@ def _grid(lower: float, upper: float, walls: Array) -> Array:
 
 
 def _frozen_law(mark: Mark, outcome: Outcome, at: Iterate) -> _Law:
-    walk = _Density(outcome.top.edges, outcome.top_law, at.path.variances[-1])
+    walk = _Density(outcome.top.edges, outcome.top_law, at.channel_path.variances[-1])
     return lambda h: (walk(h), walk.cdf(h))
 
 
 def _thermal_law(mark: Mark, outcome: Outcome, at: Iterate) -> _Law:
-    potential = mark.potential.covering(mark.potential.drift(at.path.freedom, _RANGE))
-    after = _after_last_kernel(potential, outcome.top, outcome.top_law, at.path.tail)
+    potential = mark.potential.covering(mark.potential.drift(at.channel_path.freedom, _RANGE))
+    after = _after_last_kernel(potential, outcome.top, outcome.top_law, at.channel_path.tail)
     return lambda h: (after(h + _PAST) * np.isfinite(potential(h + _PAST)), after.cdf(h))
 
 
 def _ground_law(mark: Mark, outcome: Outcome, at: Iterate) -> _Law:
     """h = x + c U′(x) rises with x, so h ≤ level exactly when x is below a crossing."""
-    edges, c = outcome.top.edges, at.path.tail
+    edges, c = outcome.top.edges, at.channel_path.tail
     walk, terminal = (
-        _Density(edges, outcome.top_law, at.path.variances[-1]),
-        at.objective.walk(mark, at.path, FINE).terminal,
+        _Density(edges, outcome.top_law, at.channel_path.variances[-1]),
+        at.objective.walk(mark, at.channel_path, FINE).terminal,
     )
 
     def law(h: Array) -> tuple[Array, Array]:

@@ -33,6 +33,9 @@ class CapacityQuestion(Verifiable):
 
     def solve(self) -> Capacity:
         constraint, goal, fields = self.constraint, self.settings.relative_goal, dict[str, Any]()
+        if not constraint.prior.is_discrete and math.isinf(constraint.prior.correlation.top_slope):
+            reason = "the activation jumps, so the capacity grows without bound with the number of hidden units"
+            return Capacity(capacity=math.inf, error=0.0, guarantee="prediction", message=reason)
         with tails.recording() as used:
             ratio = Objective(constraint.ratio())
             if constraint.prior.is_discrete:

@@ -8,22 +8,22 @@ from capcalc.basics.errors import InputError
 from capcalc.channels.base import GivenChannel
 from capcalc.channels.formula import FormulaChannel
 from capcalc.commands.of_potentials import FreeEnergy
-from capcalc.formulas.expression import Expression
+from capcalc.formulas.expression import Expression, Formula
 from capcalc.parisi.model import Model, Sum
 from capcalc.parisi.objective import Objective
 from capcalc.parisi.outer.averaging import climb_averaged
-from capcalc.parisi.priors import prior_named
+from capcalc.parisi.priors.base import Prior
 from capcalc.parisi.temperature import FINITE
 from capcalc.quantities.constraint import Load
 from capcalc.quantities.gaussian_spins import GaussianQuestion
 from capcalc.quantities.gibbs_mean import mean_potential
-from capcalc.quantities.given import constraint_of
+from capcalc.quantities.given import constraint_of, prior_of
 from capcalc.quantities.question import Settings, Statement, Verifiable, guarantee
 
 
 @dataclass(frozen=True)
 class FreeEnergyQuestion(Verifiable):
-    spins: str
+    prior: Prior
     channel: GivenChannel
     load: Load
     field: float
@@ -31,7 +31,7 @@ class FreeEnergyQuestion(Verifiable):
 
     @property
     def model(self) -> Model:
-        return Model(prior_named(self.spins), self.channel, FINITE, Sum(load=self.load.alpha, field=self.field))
+        return Model(self.prior, self.channel, FINITE, Sum(load=self.load.alpha, field=self.field))
 
     def statement(self, record: Mapping[str, Any]) -> Statement:
         return Statement(self.model)
@@ -56,6 +56,7 @@ class FreeEnergyQuestion(Verifiable):
 
 def free_energy_question(
     spins: str,
+    activation: Formula | None,
     channel: GivenChannel,
     strength: float,
     alpha: float | str,
@@ -66,10 +67,12 @@ def free_energy_question(
     """For the potential strength × channel. Gaussian spins are no prior of the engine's, but a maximum over spheres."""
     if (spins == "gaussian") != (mass is not None):
         raise InputError("gaussian spins need a mass, as in --mass 0.5, and the other spins take none", "mass")
-    load = Load.of(alpha, constraint_of(spins, channel) if mass is None else None, settings.tol)
+    if mass is not None and activation is not None:
+        raise InputError("an activation needs ising or spherical spins, whose norm is fixed", "activation")
+    load = Load.of(alpha, constraint_of(prior_of(spins, activation), channel) if mass is None else None, settings.tol)
     channel = channel.scaled(strength) if strength != 1 else channel
     if not strength:
         channel = FormulaChannel(Expression("0", "potential", ["x"]))
     if mass is None:
-        return FreeEnergyQuestion(spins, channel, load, field, settings)
+        return FreeEnergyQuestion(prior_of(spins, activation), channel, load, field, settings)
     return GaussianQuestion(channel, load.alpha, field, mass, settings)

@@ -1,6 +1,8 @@
 """From the formula or the set that a user gives to a channel."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 
 from capcalc.basics.errors import InputError
 from capcalc.channels.base import GivenChannel
@@ -9,6 +11,8 @@ from capcalc.channels.laws import parse_mark
 from capcalc.channels.sets import SetChannel
 from capcalc.constraints.closed_set import ClosedSet
 from capcalc.formulas.expression import Expression, Formula
+from capcalc.parisi.priors import prior_named
+from capcalc.parisi.priors.base import Prior
 from capcalc.quantities.constraint import Constraint
 
 
@@ -33,6 +37,15 @@ def penalty_channel(closed: ClosedSet, penalty: str, marks: Sequence[str] | None
     return SetChannel(closed, penalty, 1)
 
 
-def constraint_of(spins: str, channel: GivenChannel) -> Constraint | None:
+@lru_cache(maxsize=8)  # so that a sweep tabulates its activation once
+def prior_of(spins: str, activation: Formula | None) -> Prior:
+    if activation is None:
+        return prior_named(spins)
+    from capcalc.quantities.activation import CommitteeCorrelation
+
+    return replace(prior_named(spins), correlation=CommitteeCorrelation(activation))
+
+
+def constraint_of(prior: Prior, channel: GivenChannel) -> Constraint | None:
     """The hard constraint that a channel softens, if it has one."""
-    return Constraint.of(spins, channel.closed) if isinstance(channel, SetChannel) else None
+    return Constraint(prior, channel.closed) if isinstance(channel, SetChannel) else None

@@ -10,7 +10,7 @@ from capcalc.commands.of_potentials import GroundState
 from capcalc.parisi.model import Model, Sum
 from capcalc.parisi.objective import Objective
 from capcalc.parisi.outer.averaging import climb_cold_averaged
-from capcalc.parisi.priors import prior_named
+from capcalc.parisi.priors.base import Prior
 from capcalc.parisi.search.goal import Satisfied, Solution
 from capcalc.parisi.temperature import ZERO
 from capcalc.quantities.constraint import Load
@@ -28,24 +28,24 @@ def cold_fields(found: Solution | Satisfied, settings: Settings, /, **more: Any)
 
 @dataclass(frozen=True)
 class GroundStateQuestion(Verifiable):
-    spins: str
+    prior: Prior
     reward: GivenChannel  # minus the loss
     alpha: float | str
     settings: Settings
 
     @cached_property
     def load(self) -> Load:
-        return Load.of(self.alpha, constraint_of(self.spins, self.reward), self.settings.tol)
+        return Load.of(self.alpha, constraint_of(self.prior, self.reward), self.settings.tol)
 
     @property
     def model(self) -> Model:
-        return Model(prior_named(self.spins), self.reward, ZERO, Sum(load=self.load.alpha))
+        return Model(self.prior, self.reward, ZERO, Sum(load=self.load.alpha))
 
     def statement(self, record: Mapping[str, Any]) -> Statement:
         return Statement(self.model, "lower_bound", sign=-1)
 
     def is_proved(self, found: Solution | Satisfied) -> bool:
-        constraint = constraint_of(self.spins, self.reward)
+        constraint = constraint_of(self.prior, self.reward)
         # Below the capacity of a set that holds a half-line, solutions are proved to exist.
         if (
             isinstance(found, Satisfied)

@@ -44,7 +44,8 @@ class Lines:
     def __init__(self, model: Model, loads: list[float], capacity: float, tol: float, is_local: bool) -> None:
         self.model, self.loads, self.capacity, self.tol, self.is_local = model, loads, capacity, tol, is_local
         self.optimum, self.scan, self.plateau = cache(self._optimum), cache(self._scan), cache(self._plateau)
-        self._simplest = ANNEALED if model.channel.marks(())[0].potential.symmetry.even else 0
+        is_even = model.channel.marks(())[0].potential.symmetry.even or model.prior.correlation.is_flat_at_zero
+        self._simplest = ANNEALED if is_even else 0
         self._starts: dict[int, Path] = {}
 
     def _optimum(self, steps: int, alpha: float) -> Iterate:

@@ -11,7 +11,7 @@ from capcalc.channels.sets import SetChannel
 from capcalc.commands.of_sets import Stability
 from capcalc.parisi.model import Model, Sum
 from capcalc.parisi.objective import Objective
-from capcalc.parisi.priors import prior_named
+from capcalc.parisi.priors.base import Prior
 from capcalc.parisi.search.goal import Goal
 from capcalc.parisi.search.ladder import climb
 from capcalc.parisi.temperature import FINITE
@@ -29,7 +29,7 @@ _PAST_PLATEAU = (0.99, *(1.02 * 1.15**power for power in range(40)))
 
 @dataclass(frozen=True)
 class StabilityQuestion:
-    spins: str
+    prior: Prior
     channel: GivenChannel
     line: str
     steps: int
@@ -39,10 +39,10 @@ class StabilityQuestion:
     def constraint(self) -> Constraint | None:
         """If the channel is a hard wall."""
         is_hard = isinstance(self.channel, SetChannel) and self.channel.is_hard
-        return Constraint.of(self.spins, self.channel.closed) if is_hard else None  # type: ignore[attr-defined]
+        return Constraint(self.prior, self.channel.closed) if is_hard else None  # type: ignore[attr-defined]
 
     def lines(self, loads: list[float], limit: float = math.inf, is_local: bool = False) -> Lines:
-        model = Model(prior_named(self.spins), self.channel, FINITE, Sum(load=1))
+        model = Model(self.prior, self.channel, FINITE, Sum(load=1))
         return Lines(model, loads, limit, self.tol, is_local)
 
     def solve(self) -> Stability:
@@ -114,7 +114,9 @@ def _local(question: StabilityQuestion) -> Stability:
 def _dynamical(question: StabilityQuestion) -> Stability:
     if question.steps:
         raise InputError("the dynamical line is that of the RS solution: drop rsb", "rsb")
-    prior, channel = prior_named(question.spins), question.channel
+    prior, channel = question.prior, question.channel
+    if prior.is_discrete and math.isinf(prior.correlation.top_slope):
+        raise InputError("for discrete spins the dynamical line needs an activation with no jump", "activation")
     if prior.is_discrete and isinstance(channel, SetChannel) and (channel.is_hard or channel.penalty == "count"):
         # At a jump E U′² diverges as a power toward overlap 1, and the cost's force only as a logarithm.
         message = "a solution frozen at overlap 1 exists at every load"

@@ -13,6 +13,7 @@ from capcalc.commands.results import Results
 from capcalc.constraints.named import FAMILIES
 from capcalc.parisi.objective import Objective
 from capcalc.parisi.outer.roots import root_between
+from capcalc.parisi.priors.base import Prior
 from capcalc.parisi.search.goal import Goal, Solution
 from capcalc.parisi.search.ladder import climb
 from capcalc.quantities.constraint import Constraint
@@ -30,7 +31,7 @@ _LAST_STEP_DOUBT = 0.05
 
 @dataclass(frozen=True)
 class ThresholdQuestion:
-    spins: str
+    prior: Prior
     set: str
     alpha: float
     settings: Settings
@@ -47,7 +48,7 @@ class _Search:
         self.solve = cache(self._solve)
 
     def constraint(self, parameter: float) -> Constraint:
-        return Constraint.of(self.question.spins, self.family.build(float(parameter)))
+        return Constraint(self.question.prior, self.family.build(float(parameter)))
 
     def _solve(self, parameter: float, tolerance: float, name_phase: bool = False) -> Solution:
         goal = Goal(self.question.settings.most_steps, tolerance, name_phase=name_phase)

@@ -8,6 +8,7 @@ from typing import ClassVar
 from capcalc.basics.overlap_path import OverlapPath
 from capcalc.numerics.arrays import Array
 from capcalc.parisi.functional.coordinates import Coordinates
+from capcalc.parisi.functional.correlation import LINEAR, Correlation
 from capcalc.parisi.functional.path import Path
 from capcalc.parisi.temperature import Temperature
 from capcalc.quadrature.resolution import Resolution
@@ -83,6 +84,7 @@ class Prior(ABC):
     # Beyond Lipschitz potentials, the theorems cover:
     covers_integrable_potentials: bool = False
     covers_bounded_ground_states: bool = False
+    correlation: Correlation = LINEAR
 
     @property
     def is_discrete(self) -> bool:
