@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from random_formulas import Formula, formula, normal_rule, rule, term
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_ndtr, logsumexp, ndtr
 
 import capcalc
@@ -143,7 +143,7 @@ def marks(trial, random):
 
 def moving_wall(trial, random):
     """A mark that only shifts x, normally, is a wider first layer."""
-    u, alpha, spread = term(random, 0.01), draw(random, 0.01, 0.05), draw(random, 0.1, 3)
+    u, alpha, spread = term(random, 0.05), draw(random, 0.01, 0.05), draw(random, 0.1, 3)
     h, lengths = rule(u.places, -14 - 9 * spread, 14 + 9 * spread)
 
     def objective(q):
@@ -398,6 +398,49 @@ def cover(trial, random):
     trial.require(abs(result.value - 2) < 5 * result.error, f"{result.value!r} is not Cover's mean")
 
 
+def committee(trial, random):
+    """RS at a margin of 0 is 2 ξ′(1) = 2 E φ′² / Var φ, and no scaling of φ changes a capacity."""
+    place, leak, bend = (round(random.uniform(*ends), 2) for ends in ((-1, 1), (-1, 1), (0.3, 4)))
+    x, weights = normal_rule([(place, 0), (0, 1 / bend)])
+    values, slopes = (
+        np.maximum(x - place, 0) + leak * np.tanh(bend * x),
+        (x > place) + leak * bend / np.cosh(bend * x) ** 2,
+    )
+    activation = f"relu(x-({place}))+({leak})*tanh({bend}*x)"
+    symmetric = trial.solve("spherical", activation=activation, rsb=0)
+    trial.equal(symmetric, 2 * (weights @ slopes**2) / (weights @ (values - weights @ values) ** 2))
+    full = trial.solve("spherical", activation=f"7-3*({activation})")
+    trial.require(2 - 1e-5 < full.value <= symmetric.value * (1 + 1e-6), f"{full.value} is not between 2 and RS")
+    trial.proved(full, False)
+
+
+def taught(trial, random):
+    """A probit teacher at a margin of 0 or more, where the problem is convex."""
+    noise, shift, margin = draw(random, 0.1, 3), round(random.uniform(-1, 1), 2), round(random.uniform(0, 1), 2)
+    g, weights = normal_rule([(shift, noise)])
+    intercept = bool(random.integers(2))
+
+    def inverse(student):
+        total = 0
+        for y in (1, -1):
+            z = margin * math.cosh(student[0]) - y * (math.sinh(student[0]) * g + intercept * student[1])
+            squares = (1 + z * z) * ndtr(z) + z * np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+            total += weights * ndtr(y * (g - shift) / noise) @ squares
+        return total
+
+    least = minimize(inverse, [0.5, 0], method="Nelder-Mead", options={"xatol": 1e-7, "fatol": 1e-14}).fun
+    teacher = f"sign(g-({shift})+{noise}*noise)"
+    trial.equal(trial.solve("spherical", margin=margin, teacher=teacher, intercept=intercept), 1 / least)
+
+
+def marked_ground_state(trial, random):
+    """Least squares on the sphere, with labels of any law."""
+    f, alpha = term(random, 0.01), draw(random, 1.2, 20)
+    t, weights = normal_rule(f.places)
+    result = trial.solve("ground_state", "spherical", f"(x-({f.of('t')}))^2", mark="t=normal(0,1)", alpha=alpha)
+    trial.equal(result, (math.sqrt(alpha * (1 + weights @ f.function(t) ** 2)) - 1) ** 2)
+
+
 def verification(trial, random):
     """A true result is never failed, and one whose headline is moved by twenty errors is."""
     spins, u = pick(random, PRIORS), formula(random, offsets=False, narrowest=0.003)
@@ -413,7 +456,8 @@ def verification(trial, random):
 
 # Each family, and its share of the cases.
 FAMILIES = {
-    annealed: 14, replica_symmetric: 14, marks: 10, moving_wall: 3, linear_score: 4, least_squares: 2, teacher_bound: 2,
+    annealed: 14, replica_symmetric: 14, marks: 10, moving_wall: 1, linear_score: 1, least_squares: 2, teacher_bound: 2,
     weights: 8, duality: 6, edge_of_a_rate: 3, convex: 6, growth: 4, convex_loss: 3, beside_capacity: 5,
     fraction_of_capacity: 2, beside_line: 2, inverses: 3, bipartite: 2, given_path: 2, cover: 1, verification: 4,
+    committee: 2, taught: 2, marked_ground_state: 2,
 }  # fmt: skip

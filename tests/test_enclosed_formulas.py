@@ -86,6 +86,7 @@ def test_a_steep_wall_away_from_zero_is_not_taken_for_growth(potential):
         ("spherical", "tanh(x)+1e-9*(x>40)", None, "prediction"),
         ("spherical", "tanh(x/t)", "t=uniform(0.5,1)", "theorem"),
         ("spherical", "tanh(x*t)", "t=normal(0,0.3)", "prediction"),
+        ("spherical", "tanh(x)-1e-8*(x*x+3.466*x+3.0032890000000005<4.489e-05)", None, "prediction"),
         ("ising", "-(x<0)", None, "theorem"),
     ],
 )

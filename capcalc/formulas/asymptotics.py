@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from capcalc.formulas.calculus import derivative
+from capcalc.formulas.calculus import JUMPS, derivative
 from capcalc.formulas.intervals import Interval, image, point
 from capcalc.formulas.series import CANCELLED, UNIT, UNKNOWN, Order, Series, Term
 from capcalc.formulas.tree import ROOT_2, Node, X, apply
@@ -14,6 +14,7 @@ from capcalc.numerics.tails import LOG_ROOT_2PI
 
 _TAYLOR_TERMS = 4
 _LARGEST_LEVEL = 700.0  # past it, the exponential of a constant overflows or vanishes
+_MISPLACED = 1e-9
 _LOG = Order(logs=1.0)
 _BEYOND_POWERS = 1e3  # the degree that stands for an exponent which outgrows every power
 _EXPANDED_POWERS = 6  # whole powers up to this are multiplied out, so that polynomials cancel exactly
@@ -54,15 +55,25 @@ def expansion(tree: Node, place: float, side: int = 1) -> Series:
     """Of a tree in one variable, which goes to an infinite `place` as ±z, or is place + side/z."""
     if math.isinf(place):
         return _expand(tree, Series.exactly(math.copysign(1, place), Order(1.0)))
-    return _expand(tree, Series.exactly(place) + Series.exactly(side, Order(-1.0)))
+    return _expand(tree, Series.exactly(place) + Series.exactly(side, Order(-1.0)), _MISPLACED * (1 + abs(place)))
 
 
-def _expand(tree: Node, argument: Series) -> Series:
+def _at_switch(series: Series, doubt: float) -> Series:
+    """A switch is located only to rounding, so a constant that vanishes within `doubt` of the place is taken as 0."""
+    level, small = _split(series)
+    is_zero = small.terms and abs(level) < abs(small.terms[0].low) * doubt ** -small.terms[0].order.power
+    return small if is_zero else series
+
+
+def _expand(tree: Node, argument: Series, doubt: float = 0) -> Series:
     found: dict[Node, Series] = {}
     with np.errstate(all="ignore"):
         for node in tree.nodes:
             if node.args:
-                found[node] = _applied(node, [found[each] for each in node.args])
+                first, *others = (found[each] for each in node.args)
+                if doubt and node.op in JUMPS and math.isfinite(first.limits().largest):
+                    first = _at_switch(first, doubt)
+                found[node] = _applied(node, [first, *others])
             else:
                 found[node] = Series.exactly(node.leaf) if node.is_constant else argument
     return found[tree]
