@@ -104,7 +104,8 @@ class CommitteeCorrelation(CurvedCorrelation):
         return np.ones_like(angle) if self._has_jumps else np.sin(angle)
 
     def _tabulated(self, unit: _Unit) -> tuple[Array, Array]:
-        pending, panels, size = [(0.0, math.pi / 4), (math.pi / 4, math.pi / 2)], [], unit.variance
+        pending, size = [(0.0, math.pi / 4), (math.pi / 4, math.pi / 2)], unit.variance
+        panels: list[tuple[float, Array]] = []
         while pending:
             if len(pending) + len(panels) > _MOST_PANELS:
                 raise ComputationError("the activation's features are too fine for its correlation to be tabulated")

@@ -85,7 +85,7 @@ class TaughtCapacityQuestion(Verifiable):
 
     def _shortfalls(self, overlap: float, margin: float, bias: float) -> list[tuple[float, Array, Array]]:
         """For each label: weights, and how far y (r g + b) lies below a margin, in units of √(1 − r²)."""
-        deviation, found = math.sqrt(1 - overlap**2), []
+        deviation, found = math.sqrt(1 - overlap**2), list[tuple[float, Array, Array]]()
         for y, probability, start in self.teacher.starts(0, overlap):
             x, weights = start.rule(np.array([y * margin - bias]), np.array([deviation]))
             found.append((y, probability * weights, (margin - y * (x + bias)) / deviation))

@@ -1,0 +1,99 @@
+"""Committee machines, teachers, and ground states with marks."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from oracles import mean_squared_violation, rows_of
+
+import capcalc
+from capcalc.quantities.given import prior_of
+
+# 1 − ξ and ξ′, in the angle between two configurations.
+CORRELATIONS = {
+    "sign(x)": (lambda t: 2 * t / math.pi, lambda t: 2 / (math.pi * math.sin(t))),
+    "x^2": (lambda t: math.sin(t) ** 2, lambda t: 2 * math.cos(t)),
+    "relu(x)": (
+        lambda t: (2 * math.pi * math.sin(t / 2) ** 2 + t * math.cos(t) - math.sin(t)) / (math.pi - 1),
+        lambda t: (math.pi - t) / (math.pi - 1),
+    ),
+}
+
+
+@pytest.mark.parametrize("activation", CORRELATIONS)
+@given(st.floats(-5, 0.19))
+def test_a_correlation_keeps_its_relative_accuracy_near_overlap_1(activation, log_angle):
+    angle, (loss, slope) = 10**log_angle, CORRELATIONS[activation]
+    correlation, distance = prior_of("ising", activation).correlation, np.array([2 * math.sin(angle / 2) ** 2])
+    assert correlation.loss(distance)[0] == pytest.approx(loss(angle), rel=1e-9, abs=0)
+    assert correlation.derivatives(distance)[0][0] == pytest.approx(slope(angle), rel=1e-9)
+
+
+def test_a_linear_unit_is_the_perceptron_however_it_is_scaled():
+    assert capcalc.ising("ufunc", K=1, activation="5-3*x").capacity == pytest.approx(0.6036566, rel=1e-6)
+
+
+def test_the_spherical_three_spin_glass():
+    glass = {"spins": "spherical", "activation": "x^3-3*x"}
+    # Crisanti and Sommers; Auffinger, Ben Arous and Černý.
+    assert capcalc.ground_state(loss="x", alpha=1, **glass).energy == pytest.approx(-1.657, abs=5e-4)
+    dynamical = capcalc.stability(potential="x", line="dynamical", **glass)
+    assert (dynamical.value, dynamical.q_plateau) == pytest.approx((4 / 3, 1 / 2))
+    assert dynamical.complexity == pytest.approx(math.log(2) / 2 - 1 / 3)
+
+
+def test_a_committee_is_a_prediction_that_verify_can_check():
+    result = capcalc.entropy("ising", activation="sign(x)", alpha=0.5)
+    assert (result.guarantee, capcalc.verify(result).value_check) == ("prediction", "pass")
+
+
+def test_infinite_capacities_say_why():
+    assert "jumps" in (machine := capcalc.spherical(activation="sign(x)")).message
+    assert "teacher itself" in (taught := capcalc.spherical(teacher="sign(g-0.4)", intercept=True)).message
+    assert (machine.capacity, taught.capacity, taught.bias) == (math.inf, math.inf, pytest.approx(-0.4))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"activation": "3"}, "constant"),
+        ({"activation": "sqrt(abs(x))"}, "cusp"),
+        ({"activation": "log(x)"}, "undefined"),
+        ({"teacher": "g"}, "must be 1 or -1"),
+        ({"teacher": "g+noise>0"}, "must be 1 or -1"),
+        ({"intercept": True}, "give a teacher"),
+    ],
+)
+def test_refusals(options, cause):
+    with pytest.raises(capcalc.InputError, match=cause):
+        capcalc.spherical(**options)
+
+
+def test_a_teacher_of_pure_noise_gives_random_labels():
+    result = capcalc.spherical(margin=-0.5, teacher="sign(noise)")
+    assert (result.capacity, result.test_error) == pytest.approx((4.696597, 0.5), rel=1e-6)
+    assert result.r == pytest.approx(0, abs=1e-3)
+
+
+def test_pursuit_of_the_matching_loss_leaves_zero_at_a_teachers_capacity():
+    teacher, score = "sign(g+noise)", "-relu(-0.3-y*x)^2"
+    capacity = capcalc.spherical(margin=-0.3, teacher=teacher).capacity
+    below, above = (capcalc.pursuit(score, teacher=teacher, alpha=each * capacity, tol=1e-3) for each in (0.99, 1.02))
+    assert below.phase == "satisfiable"
+    assert above.maximum < -above.error
+
+
+def test_the_intercept_is_a_flag_with_columns_of_its_own(capcalc_cli):
+    (row,) = rows_of(capcalc_cli("spherical --teacher 'sign(1-noise)' --intercept").stdout)
+    assert float(row["bias"]) > 0
+    assert not {"teacher", "intercept", "r", "bias", "activation"} & rows_of(capcalc_cli("spherical").stdout)[0].keys()
+
+
+@pytest.mark.parametrize("excess", [0.999, 1.001, 2])
+def test_a_random_margin_at_zero_temperature(excess):
+    # The margin t less the projection is one Gaussian, of variance 1 + 0.2².
+    capacity = 1 / (1.04 * mean_squared_violation(1 / math.sqrt(1.04)))
+    result = capcalc.ground_state("spherical", "relu(t-x)^2/2", mark="t=normal(1,0.2)", alpha=excess * capacity)
+    assert result.energy == pytest.approx(max(math.sqrt(excess) - 1, 0) ** 2 / 2, rel=2e-6, abs=1e-9)
