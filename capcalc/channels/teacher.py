@@ -186,7 +186,11 @@ class Teacher:
     def aligned_score(self, angle: float, side: int, is_exact: bool) -> tuple[float, float]:
         """E score(y, ±g), which is the value at |r| = 1, and its error."""
         tree = self.score.tree(x=side * _G, y=self.label(angle))
-        rules = (self._rule_for(tree, order - 6 * (len(self._names) > 2)) for order in _ORDERS[: 1 + is_exact])
+        # A label that only jumps is no number between its atoms, so the features are those of each atom's own score.
+        # Those are weighted unevenly, so that mirror images do not cancel.
+        own = (self.score.tree(x=side * _G, y=y) * math.sqrt(2 + index) for index, y in enumerate(self.atoms))
+        features = tree if self.first_rule else sum(own, self.label(angle))
+        rules = (self._rule_for(features, order - 6 * (len(self._names) > 2)) for order in _ORDERS[: 1 + is_exact])
         terms = [np.nan_to_num(rule.weights * tree(**rule.points)) for rule in rules]
         return float(terms[-1].sum()), abs(float(terms[-1].sum() - terms[0].sum())) + _ROUNDING * float(
             np.abs(terms[-1]).sum()

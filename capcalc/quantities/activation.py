@@ -83,6 +83,8 @@ class _Unit:
 
 
 class CommitteeCorrelation(CurvedCorrelation):
+    accuracy = 10 * _RESOLVED
+
     def __init__(self, activation: Formula) -> None:
         unit = _Unit(activation)
         self._has_jumps = len(unit.jumps) > 0

@@ -15,6 +15,7 @@ class Correlation:
     is_linear = True
     top_slope = 1.0  # ξ′(1)
     is_flat_at_zero = False
+    accuracy = 0.0  # relative, of Φ through ξ
 
     def loss(self, distance: Array) -> Array:
         """1 − ξ(q), for distance = 1 − q. Both keep their relative accuracy near 0."""

@@ -151,6 +151,9 @@ class Ladder:
         ):
             coarse, fine = fine, self.objective.evaluate(rung.best.point, FINEST)
         error += abs(fine.value - coarse.value) + fine.noise
+        error += (
+            self.objective.model.prior.correlation.accuracy * abs(fine.multiplier * fine.channel.value) / fine.divisor
+        )
         phase = rung.phase if goal.name_phase else "unresolved"
         optimal = goal.rsb is None or (goal.name_phase and rung.scan.passed)
         return Solution(float(fine.value - distance), float(error), float(fine.value), fine, phase, optimal, symmetric)
