@@ -39,6 +39,7 @@ from capcalc.constraints.named import SetParameter, closed_set, family_name, is_
 __all__ = ["entropy", "harden", "ising", "phi", "prove", "simulate", "spherical", "stability", "threshold"]
 
 AT_PATH = "at the path found, not extrapolated"
+CAPACITY_MEANING = "patterns per spin: above this load, no configuration meets all the constraints."
 CAPACITY_LABEL = r"capacity $\alpha_c$"
 Method = Annotated[
     str, Option(one_of("ratio", "bisect"), "HOW", "ratio minimises the ratio directly; bisect bisects alpha.", "words")
@@ -49,7 +50,7 @@ Method = Annotated[
 class Capacity(Result):
     capacity: float = number(
         symbol=r"\alpha_c",
-        meaning="patterns per spin: above this load, no configuration meets all the constraints.",
+        meaning=CAPACITY_MEANING,
         label=CAPACITY_LABEL,
         is_relative=True,
     )
@@ -401,7 +402,7 @@ _POTENTIAL = Option(
     formula,
     "EXPR",
     "A formula in x, in place of a set; u is beta times it.",
-    instead_of=("set", "penalty"),
+    instead_of=("penalty", "set"),
     is_extra=True,
 )
 _SOFT_BETA = BETA._replace(

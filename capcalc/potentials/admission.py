@@ -32,7 +32,7 @@ def _sampled_coefficient(tree: Node, side: int) -> float:
     usable = ratios[: np.append(~np.isfinite(ratios), True).argmax()]
     if len(usable) < 2:
         return math.inf if ratios[len(usable)] == math.inf else 0
-    if usable[-1] > _STEADY * max(usable[-2], 0):
+    if usable[-1] > _STEADY * abs(usable[-2]):
         return math.inf
     return float(usable[-1]) if usable[-1] > usable[-2] / 2 else 0
 

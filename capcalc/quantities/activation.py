@@ -22,8 +22,8 @@ from capcalc.quadrature.rules import normal_density
 _INNER_EDGES = np.array([-10.0, -6, -3, 0, 3, 6, 10])
 _AROUND_KINKS = np.array([-9.0, -4, -1.5, 0, 1.5, 4, 9])  # in units of the inner Gaussian's deviation
 _BESIDE, _JUMP = 1e-11, 1e-7  # how far from an edge a jump is measured, and the least one, relative to the deviation
-_MOST_EDGES, _MOST_PANELS = 90, 24
-_RESOLVED, _AGREEMENT, _FLAT, _CONSTANT = 2e-11, 1e-9, 1e-11, 1e-12
+_MOST_EDGES, _MOST_PANELS, _LIKELY = 150, 24, 4.0
+_RESOLVED, _AGREEMENT, _FLAT, _CONSTANT = 2e-11, 1e-10, 1e-11, 1e-12
 _LEAST_ANGLE = 1e-9
 
 
@@ -46,14 +46,16 @@ class _Unit:
             raise InputError("the activation is undefined somewhere, or grows too fast", "activation")
         if regularity.pole_of(self._slope) is not None or regularity.pole_of(tree) is not None:
             raise InputError("the activation has a cusp or a pole: its slope must stay finite", "activation")
-        samples = gaussian_samples(tree, ["x"])
+        samples = gaussian_samples(tree, ["x"], 2 * ORDER)
         values = np.broadcast_to(tree(**samples.points), samples.weights.shape)
         self.variance = float(samples.weights @ (values - samples.weights @ values) ** 2)
         if not math.isfinite(self.variance):
             raise InputError("the activation is undefined somewhere", "activation")
         if self.variance <= _CONSTANT**2 * float(samples.weights @ values**2):
             raise InputError("the activation is constant, so the machine has no output", "activation")
-        self._edges = samples.edges
+        # The square of a slope is sharper than the function for which these edges were chosen.
+        middles = (samples.edges[:-1] + samples.edges[1:]) / 2
+        self._edges = np.union1d(samples.edges, middles[np.abs(middles) < _LIKELY])
         if len(self._edges) > _MOST_EDGES:
             raise InputError("the activation has too many features", "activation")
         left, right = self._edges - _BESIDE, self._edges + _BESIDE

@@ -11,6 +11,7 @@ from capcalc.channels.laws import parse_mark
 from capcalc.channels.sets import SetChannel
 from capcalc.constraints.closed_set import ClosedSet
 from capcalc.formulas.expression import Expression, Formula
+from capcalc.parisi.functional.correlation import LINEAR, Correlation
 from capcalc.parisi.priors import prior_named
 from capcalc.parisi.priors.base import Prior
 from capcalc.quantities.constraint import Constraint
@@ -38,12 +39,16 @@ def penalty_channel(closed: ClosedSet, penalty: str, marks: Sequence[str] | None
 
 
 @lru_cache(maxsize=8)  # so that a sweep tabulates its activation once
-def prior_of(spins: str, activation: Formula | None) -> Prior:
+def correlation_of(activation: Formula | None) -> Correlation:
     if activation is None:
-        return prior_named(spins)
+        return LINEAR
     from capcalc.quantities.activation import CommitteeCorrelation
 
-    return replace(prior_named(spins), correlation=CommitteeCorrelation(activation))
+    return CommitteeCorrelation(activation)
+
+
+def prior_of(spins: str, activation: Formula | None) -> Prior:
+    return replace(prior_named(spins), correlation=correlation_of(activation))
 
 
 def constraint_of(prior: Prior, channel: GivenChannel) -> Constraint | None:

@@ -82,7 +82,7 @@ def _is_one_value(name: str, is_list: bool, first: Any) -> bool:
     is_nested = isinstance(first, Iterable) and not isinstance(first, str)
     if name == "set":
         return is_nested and not isinstance(next(iter(first), None), tuple | list)
-    return is_list and not is_nested
+    return not isinstance(first, Iterable) if name == "alphabet" else is_list and not is_nested
 
 
 def _tasks(command: Command, fixed: dict[_Key, Any], axes: list[tuple[_Key, Iterable[Any]]]) -> Iterator[Task]:

@@ -32,25 +32,27 @@ _ESCAPE_RATE, _END_RATE = 0.4, 0.7  # how the overlap's logit grows with γ² a,
 _MOST_INVERSIONS, _INVERTED, _LONGEST_MISS, _TOWARD_ZERO = 80, 1e-9, 5, 0.9
 
 
-def _frozen(point: Path) -> Path:
+def _frozen(point: Path, unit: float) -> Path:
     lengths = point.lengths.copy()
-    lengths[point.steps] = _FROZEN_ESCAPE / point.tilts[-1] ** 2
+    lengths[point.steps] = unit * _FROZEN_ESCAPE / point.tilts[-1] ** 2
     return replace(point, lengths=lengths)
 
 
 class _IsingCost(Cost):
     closest_probe = Cost.closest_probe - 3
+    field_unit = 1.0  # the field that tells the two closest values of a spin apart
 
     def __init__(self, point: Path, resolution: Resolution) -> None:
         # Once the top is frozen its length changes nothing. It is kept short for the mesh, but well clear of thawing.
-        escape = point.variances[-1] * point.tilts[-1] ** 2
-        point = point if escape < 2 * _FROZEN_ESCAPE else _frozen(point)
+        escape = point.variances[-1] * point.tilts[-1] ** 2 / self.field_unit
+        point = point if escape < 2 * _FROZEN_ESCAPE else _frozen(point, self.field_unit)
         outcome, tail = self._solved(point, resolution)
         if not tail and escape < _FROZEN_ESCAPE / 2:
-            point = _frozen(point)
+            point = _frozen(point, self.field_unit)
             outcome, tail = self._solved(point, resolution)
         self.point, self._field, self.work, self._is_frozen = point, outcome.expansion, outcome.work, not tail
-        self.path = self._overlap_path(np.maximum(outcome.slope_variances, 0) * (point.variances > 0), tail)
+        is_felt = (point.variances > 0) | (outcome.slope_variances > _FROZEN)  # a biased spin overlaps with no field
+        self.path = self._overlap_path(np.maximum(outcome.slope_variances, 0) * is_felt, tail)
         self._fields, self._overlaps = fields, overlaps = point.variances.cumsum(), self.path.variances.cumsum()
         growth = point.variances[1:] * overlaps[1:] + fields[:-1] * self.path.variances[1:]  # of a q, on each layer
         self.value = self._field.value - (fields[-1] * self.path.tail + float(point.tilts[1:] @ growth)) / 2
@@ -80,7 +82,10 @@ class _IsingCost(Cost):
 
     def logits_between(self, before: Array, after: Array) -> Array:
         slopes = np.append(0, self.point.weights.cumsum())[:, None]
-        return np.log(np.append(0, self.point.times)[:, None] + before) + _ESCAPE_RATE * slopes**2 * before
+        return (
+            np.log(np.append(0, self.point.times)[:, None] + before)
+            + _ESCAPE_RATE * slopes**2 * before / self.field_unit
+        )
 
     @cached_property
     def coordinates(self) -> Coordinates:
@@ -133,7 +138,7 @@ class _IsingCost(Cost):
         return replace(self.path.public(start), a=read_only(self._fields))
 
 
-class _ThermalCost(_IsingCost):
+class ThermalCost(_IsingCost):
     middle_place = -4.6
     is_endless = True
     _recursion = staticmethod(from_log_cosh)
@@ -149,7 +154,7 @@ class _ThermalCost(_IsingCost):
         lengths = np.diff(fields, prepend=0)
         # On a layer of slope γ the walk escapes from 0 within a time 1/γ², and the overlap saturates.
         lengths[1:] = np.minimum(lengths[1:], 3 * differences(-np.log(path.remaining)) / path.tilts[1:] ** 2)
-        return replace(path, lengths=np.append(lengths, _ENDLESS))
+        return replace(path, lengths=np.append(lengths, _ENDLESS * cls.field_unit))
 
     @classmethod
     def at(cls, path: Path, resolution: Resolution) -> Cost:
@@ -215,4 +220,4 @@ class _Ising(Prior):
         return GroundPath(np.append(point.variances, _FROZEN_ESCAPE) / factor**2, point.weights * factor)
 
 
-PRIOR = _Ising("ising", math.log(2), (_ThermalCost, _GroundCost), FINITE, covers_integrable_potentials=True)
+PRIOR = _Ising("ising", math.log(2), (ThermalCost, _GroundCost), FINITE, covers_integrable_potentials=True)

@@ -38,15 +38,22 @@ def _absolute_value(sliver: float) -> Terminal:
     return Terminal(columns, EMPTY, EMPTY, joints=np.array([sliver]))
 
 
-def _from(terminal: Terminal, point: Path, resolution: Resolution, scale: float) -> Outcome:
-    drift = float(point.tilts @ point.variances)
+def _from(
+    terminal: Terminal, point: Path, resolution: Resolution, scale: float, largest: float = 1, is_even: bool = True
+) -> Outcome:
+    drift = largest * float(point.tilts @ point.variances)
     wider = resolution._replace(cutoff=resolution.cutoff + _EXTRA_CUTOFF)
-    return recurse(Walk(terminal, Symmetry(even=True), (-drift, drift)), point, wider, _ACCURACY * scale)
+    return recurse(Walk(terminal, Symmetry(even=is_even), (-drift, drift)), point, wider, _ACCURACY * scale)
 
 
 def from_log_cosh(point: Path, resolution: Resolution) -> Outcome:
     total = float(point.variances.sum())
     return _from(_log_cosh(resolution), point, resolution, max(min(total, math.sqrt(total)), _LEAST_SCALE))
+
+
+def from_site(terminal: Terminal, largest: float, is_even: bool, point: Path, resolution: Resolution) -> Outcome:
+    """For a weight whose size is at most `largest`."""
+    return _from(terminal, point, resolution, 1, largest, is_even)
 
 
 def from_absolute_value(point: Path, resolution: Resolution) -> Outcome:
