@@ -45,6 +45,13 @@ def test_the_commands_of_a_page_print_what_it_shows(page, tmp_path):
 def test_the_python_examples():
     outcomes = [doctest.testfile(str(ROOT / "docs" / "library.md"), module_relative=False, encoding="utf-8")]
     outcomes += map(
-        doctest.testmod, (capcalc, capcalc.tables.library, capcalc.commands.of_sets, capcalc.commands.of_potentials)
+        doctest.testmod,
+        (
+            capcalc,
+            capcalc.tables.library,
+            capcalc.commands.of_sets,
+            capcalc.commands.of_alphabets,
+            capcalc.commands.of_potentials,
+        ),
     )
     assert all(attempted and not failed for failed, attempted in outcomes)

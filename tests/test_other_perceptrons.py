@@ -97,3 +97,19 @@ def test_a_random_margin_at_zero_temperature(excess):
     capacity = 1 / (1.04 * mean_squared_violation(1 / math.sqrt(1.04)))
     result = capcalc.ground_state("spherical", "relu(t-x)^2/2", mark="t=normal(1,0.2)", alpha=excess * capacity)
     assert result.energy == pytest.approx(max(math.sqrt(excess) - 1, 0) ** 2 / 2, rel=2e-6, abs=1e-9)
+
+
+def test_scaling_an_alphabet_changes_only_its_mean_square():
+    result = capcalc.discrete([-7, 0, 7], rsb=0)
+    assert result.capacity == pytest.approx(1.174482, abs=1e-6)
+    assert (sum(result.shares), result.self_overlap) == pytest.approx((1, 49 * (1 - result.shares[1])))
+
+
+def test_a_larger_alphabet_stores_more():
+    assert 1.174483 < capcalc.discrete("{-2..1}", rsb=0).capacity < 1.476564  # those of {-1,0,1} and {-2..2}
+
+
+@pytest.mark.parametrize("alphabet", ["{1}", "{1,1.0}", "{0..64}", "{a,b}", "{0,0.001,1}"])
+def test_an_alphabet_that_cannot_be_used_is_refused(alphabet):
+    with pytest.raises(capcalc.InputError, match=r"alphabet|value"):
+        capcalc.discrete(alphabet)
