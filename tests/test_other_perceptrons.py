@@ -71,9 +71,12 @@ def test_refusals(options, cause):
         capcalc.spherical(**options)
 
 
-def test_a_teacher_of_pure_noise_gives_random_labels():
-    result = capcalc.spherical(margin=-0.5, teacher="sign(noise)")
-    assert (result.capacity, result.test_error) == pytest.approx((4.696597, 0.5), rel=1e-6)
+@pytest.mark.parametrize(
+    ("solve", "margin", "capacity"), [(capcalc.spherical, -0.5, 4.696597), (capcalc.ising, 0, 0.8330786)]
+)
+def test_a_teacher_of_pure_noise_gives_random_labels(solve, margin, capacity):
+    result = solve(margin=margin, teacher="sign(noise)")
+    assert (result.capacity, result.test_error) == pytest.approx((capacity, 0.5), rel=1e-6)
     assert result.r == pytest.approx(0, abs=1e-3)
 
 

@@ -89,6 +89,8 @@ def ising(
     *,
     method: Method = "ratio",
     activation: Activation = None,
+    teacher: Annotated[Formula | None, _TEACHER] = None,
+    intercept: Annotated[bool | None, _INTERCEPT] = None,
     rsb: Rsb = "full",
     tol: Tol = 1e-6,
     show: Show = None,
@@ -103,12 +105,11 @@ def ising(
     >>> round(capcalc.ising("ufunc", K=1).capacity, 6)
     0.603657
     """
-    from capcalc.quantities.capacity import CapacityQuestion, Constraint, Settings
+    from capcalc.quantities.capacity import Constraint, Settings, capacity_question
     from capcalc.quantities.given import prior_of
 
-    return CapacityQuestion(
-        Constraint(prior_of("ising", activation), closed_set(set, parameter)), method, Settings(rsb, tol, show)
-    )
+    constraint = Constraint(prior_of("ising", activation), closed_set(set, parameter))
+    return capacity_question(constraint, teacher, bool(intercept), method, Settings(rsb, tol, show))
 
 
 @command(
@@ -145,24 +146,11 @@ def spherical(
     >>> round(capcalc.spherical(margin=-0.5).capacity, 5)
     4.6966
     """
-    from capcalc.quantities.capacity import CapacityQuestion, Constraint, Settings
+    from capcalc.quantities.capacity import Constraint, Settings, capacity_question
     from capcalc.quantities.given import prior_of
 
-    constraint, settings = (
-        Constraint(prior_of("spherical", activation), closed_set(set, parameter)),
-        Settings(rsb, tol, show),
-    )
-    if teacher is None and intercept:
-        raise InputError(
-            "an intercept needs labels of both signs: give a teacher, such as 'sign(1-noise)'", "intercept"
-        )
-    if teacher is None:
-        return CapacityQuestion(constraint, method, settings)
-    if method != "ratio":
-        raise InputError("with a teacher the method must be ratio", "method")
-    from capcalc.quantities.taught_capacity import TaughtCapacityQuestion
-
-    return TaughtCapacityQuestion(constraint, teacher, bool(intercept), settings)
+    constraint = Constraint(prior_of("spherical", activation), closed_set(set, parameter))
+    return capacity_question(constraint, teacher, bool(intercept), method, Settings(rsb, tol, show))
 
 
 @dataclass(frozen=True, kw_only=True)

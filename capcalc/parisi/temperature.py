@@ -57,7 +57,8 @@ class _Finite(Temperature):
         return ThermalPath(np.array([length - tail, tail]), np.ones(1))
 
     def symmetric_tails(self, natural: float, length: float, is_concave: bool) -> list[float]:
-        return [min(1 / 2, natural)] if is_concave else sorted({*_SYMMETRIC_TAILS, min(natural, 1)}, reverse=True)
+        shares = [min(1 / 2, natural)] if is_concave else sorted({*_SYMMETRIC_TAILS, min(natural, 1)}, reverse=True)
+        return [length * each for each in shares]
 
 
 _wall_envelope = lru_cache(maxsize=64)(hopf_lax)  # c is held, so one serves a whole search

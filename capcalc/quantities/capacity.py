@@ -5,7 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from capcalc.basics.errors import InputError
+from capcalc.commands.declaration import Question
 from capcalc.commands.of_sets import Capacity
+from capcalc.commands.options import Formula
 from capcalc.numerics import tails
 from capcalc.numerics.audit import TAIL_LIMIT, tail_error
 from capcalc.parisi.functional.path import Path
@@ -60,6 +63,22 @@ class CapacityQuestion(Verifiable):
             guarantee=constraint.guarantee(solution.optimal),
             **self.settings.fields(solution, **fields),
         )
+
+
+def capacity_question(
+    constraint: Constraint, teacher: Formula | None, has_intercept: bool, method: str, settings: Settings
+) -> Question[Capacity]:
+    if teacher is None and has_intercept:
+        raise InputError(
+            "an intercept needs labels of both signs: give a teacher, such as 'sign(1-noise)'", "intercept"
+        )
+    if teacher is None:
+        return CapacityQuestion(constraint, method, settings)
+    if method != "ratio":
+        raise InputError("with a teacher the method must be ratio", "method")
+    from capcalc.quantities.taught_capacity import TaughtCapacityQuestion
+
+    return TaughtCapacityQuestion(constraint, teacher, has_intercept, settings)
 
 
 def replica_symmetric(solution: Solution) -> float:

@@ -16,7 +16,7 @@ from capcalc.numerics.arrays import Array
 from capcalc.parisi.functional.correlation import Correlation
 from capcalc.parisi.objective import Budget, Iterate, Objective
 from capcalc.parisi.outer.maximiser import Maximiser, highest_of
-from capcalc.parisi.priors.alphabet import alphabet_prior, held
+from capcalc.parisi.priors.alphabet import Site, alphabet_prior, held
 from capcalc.parisi.priors.ising import ThermalCost
 from capcalc.parisi.search import steering
 from capcalc.parisi.search.ladder import climb
@@ -59,6 +59,7 @@ class DiscreteQuestion:
 
     def solve(self) -> DiscreteCapacity:
         budget, goal = Budget(steering.TEACHER_WORK), self.settings.relative_goal
+        parameters: Array
         if np.ptp(self._squares) <= _ONE_SQUARE * self._squares[-1]:  # ±σ, which is the Ising case
             parameters, shares = np.zeros(1), np.full(2, 1 / 2)
             solution = climb(self._objective(parameters, budget), goal)
@@ -69,10 +70,10 @@ class DiscreteQuestion:
             parameters, value, *_ = best = max(points, key=lambda each: each.value)
             solution, error = best.solution, max(each.value + each.error for each in points) - value
             _require_concave(solution.best)
-            site, outcome = held(self._letters(parameters), solution.point, solution.best.resolution)
+            site, outcome = held(
+                Site.of_mean_square(self._letters(parameters)), solution.point, solution.best.resolution
+            )
             shares = site.shares(outcome)
-            if self.alphabet == tuple(-each for each in reversed(self.alphabet)):  # its walk is held on half the line
-                shares = (shares + shares[::-1]) / 2
         return DiscreteCapacity(
             capacity=value,
             self_overlap=self._mean_square(parameters),

@@ -1,4 +1,4 @@
-"""The capacity on the sphere when a teacher gives labels y = ±1, and y (h + b) must lie in the set.
+"""The capacity when a teacher gives labels y = ±1, and y (h + b) must lie in the set.
 
 It is the greatest, over the overlap r with the teacher and the intercept b, of the least ratio. The parameters of the
 search are atanh r and, in units of √(1 − r²), how far b lies from its RS optimum.
@@ -20,7 +20,6 @@ from capcalc.commands.of_sets import Capacity
 from capcalc.constraints.closed_set import ClosedSet
 from capcalc.formulas.expression import Formula
 from capcalc.numerics.arrays import Array
-from capcalc.parisi.model import Ratio
 from capcalc.parisi.objective import Budget, Objective
 from capcalc.parisi.outer.maximiser import Maximiser, highest_of
 from capcalc.parisi.outer.roots import root_between
@@ -32,6 +31,8 @@ from capcalc.quantities.question import Settings, Statement, Verifiable
 
 _STEEPEST, _SPACING, _APART, _FIRST_STEP = 9.0, 0.6, 0.65, 0.2  # in atanh r
 _DEPTHS = np.linspace(0, _STEEPEST, round(_STEEPEST / _SPACING) + 1)[1:]
+_ROOM = 1e-9
+_FROZEN_DEPTH = 5.0  # past it fewer than one spin in 20,000 differs from the teacher's
 _FARTHEST_BIAS, _LOCATED, _ON_THE_WALL = 40.0, 1e-13, 1e-12
 _SAMPLE_ERROR = 3e-10  # relative: what the rule for the teacher's Gaussians may miss
 
@@ -68,9 +69,12 @@ class TaughtCapacityQuestion(Verifiable):
 
     def _perfect_student(self) -> tuple[float, float] | None:
         """r = ±1 and an intercept with which every pattern is met, if there are any."""
-        margin = self.constraint.closed.intervals[0][0]
+        # A discrete teacher with no room to spare is one isolated solution, and the capacity is where the others end.
+        margin, room = self.constraint.closed.intervals[0][0], _ROOM * self.constraint.prior.is_discrete
         for side in (1, -1):
-            spans = [(y, sorted(side * end for end in ends)) for y, ends in self.teacher.supports()]
+            spans = [
+                (y, sorted((side * (ends[0] - room), side * (ends[1] + room)))) for y, ends in self.teacher.supports()
+            ]
             least = max((margin - lower for y, (lower, _) in spans if y > 0), default=-_FARTHEST_BIAS)
             bias = least if self.has_intercept else 0
             if all(
@@ -108,13 +112,14 @@ class TaughtCapacityQuestion(Verifiable):
         overlap, bias = self._student(parameters)
         starts = self.teacher.starts(0, overlap)
         marks = tuple(Mark(chance, SetPotential(self._allowed(y, bias)), start) for y, chance, start in starts)
-        ratio = Ratio(load=self.constraint.annealed(math.log(2)))
-        return Objective(replace(self.constraint.ratio(), channel=ListedChannel(marks), combination=ratio), (), budget)
+        model = replace(self.constraint.ratio(), prior=self.constraint.prior.aligned(overlap))
+        return Objective(replace(model, channel=ListedChannel(marks)), (), budget)
 
     def _student_fields(self, overlap: float, bias: float) -> dict[str, Any]:
         return {"r": overlap, "bias": bias if self.has_intercept else math.nan, "guarantee": "prediction"}
 
     def solve(self) -> Capacity:
+        is_discrete = self.constraint.prior.is_discrete
         if perfect := self._perfect_student():
             if self.teacher.has_noise:
                 raise ComputationError(
@@ -124,10 +129,11 @@ class TaughtCapacityQuestion(Verifiable):
             return Capacity(capacity=math.inf, error=0.0, message=reason, **self._student_fields(*perfect))
         budget, goal = Budget(steering.TEACHER_WORK), self.settings.relative_goal.tightened(steering.LADDER_SHARE)
         maximiser = Maximiser(lambda parameters: self._objective(parameters, budget), goal, inside=_inside)
-        grid = (np.array([depth] + [0] * self.has_intercept, float) for depth in (0, *_DEPTHS, *-_DEPTHS))
+        depths = _DEPTHS[_DEPTHS < _FROZEN_DEPTH] if is_discrete else _DEPTHS
+        grid = (np.array([depth] + [0] * self.has_intercept, float) for depth in (0, *depths, *-depths))
         points = highest_of(maximiser.peaks(grid, _APART), lambda point: maximiser.ascend(point, _FIRST_STEP))
         best = max(points, key=lambda each: each.value)
-        if abs(best.parameters[0]) > _STEEPEST - _SPACING:
+        if abs(best.parameters[0]) > depths[-1] - _SPACING:
             raise ComputationError("the best student is too close to the teacher to be told from it")
         overlap, bias = self._student(best.parameters)
         error = max(each.value + each.error for each in points) - best.value + _SAMPLE_ERROR * best.value

@@ -94,6 +94,10 @@ class Prior(ABC):
     def cost_at(self, temperature: Temperature) -> type[Cost]:
         return temperature.pick(*self.costs)
 
+    def aligned(self, overlap: float) -> "Prior":
+        """Held at this overlap with a teacher. A cost that is written in the overlaps only starts its path later."""
+        return self
+
     @abstractmethod
     def cooled(self, point: Path, factor: float) -> Path:
         """Zero-temperature unknowns that continue those of the capacity. The factor grows as the load nears it."""

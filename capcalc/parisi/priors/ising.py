@@ -40,6 +40,7 @@ def _frozen(point: Path, unit: float) -> Path:
 
 class _IsingCost(Cost):
     closest_probe = Cost.closest_probe - 3
+    start = 0.0  # the overlap from which the path is counted
     field_unit = 1.0  # the field that tells the two closest values of a spin apart
 
     def __init__(self, point: Path, resolution: Resolution) -> None:
@@ -53,7 +54,10 @@ class _IsingCost(Cost):
         self.point, self._field, self.work, self._is_frozen = point, outcome.expansion, outcome.work, not tail
         is_felt = (point.variances > 0) | (outcome.slope_variances > _FROZEN)  # a biased spin overlaps with no field
         self.path = self._overlap_path(np.maximum(outcome.slope_variances, 0) * is_felt, tail)
-        self._fields, self._overlaps = fields, overlaps = point.variances.cumsum(), self.path.variances.cumsum()
+        self._fields, self._overlaps = fields, overlaps = (
+            point.variances.cumsum(),
+            self.start + self.path.variances.cumsum(),
+        )
         growth = point.variances[1:] * overlaps[1:] + fields[:-1] * self.path.variances[1:]  # of a q, on each layer
         self.value = self._field.value - (fields[-1] * self.path.tail + float(point.tilts[1:] @ growth)) / 2
         self.force, self.force_rate = -fields, -1 / np.maximum(self._field.force_rate, _LEAST_RATE)
@@ -145,7 +149,7 @@ class ThermalCost(_IsingCost):
 
     def _overlap_path(self, lengths: Array, tail: float) -> Path:
         lengths = np.concatenate((lengths, [tail]))
-        return ThermalPath(lengths / lengths.sum(), self.point.weights)
+        return ThermalPath(lengths * (1 - self.start) / lengths.sum(), self.point.weights)
 
     @classmethod
     def near(cls, path: Path) -> Path:
@@ -215,6 +219,11 @@ class _GroundCost(_IsingCost):
 
 
 class _Ising(Prior):
+    def aligned(self, overlap: float) -> Prior:
+        from capcalc.parisi.priors.alphabet import magnetised_prior  # which builds on this module
+
+        return magnetised_prior(overlap)
+
     def cooled(self, point: Path, factor: float) -> Path:
         """The whole hard path is cooled, and a frozen level is put on top of it."""
         return GroundPath(np.append(point.variances, _FROZEN_ESCAPE) / factor**2, point.weights * factor)
