@@ -428,7 +428,7 @@ def taught(trial, random):
             total += weights * ndtr(y * (g - shift) / noise) @ squares
         return total
 
-    least = minimize(inverse, [0.5, 0], method="Nelder-Mead", options={"xatol": 1e-7, "fatol": 1e-14}).fun
+    least = minimize(inverse, [0.5, 0], method="BFGS", jac="3-point", tol=1e-10).fun
     teacher = f"sign(g-({shift})+{noise}*noise)"
     trial.equal(trial.solve("spherical", margin=margin, teacher=teacher, intercept=intercept), 1 / least)
 
