@@ -13,6 +13,33 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+# Parts of the names of the slowest cases. With them the tests would take over five minutes.
+SLOW = (
+    "sharp_in_a_noisy_label",
+    "leaves_zero_at_the_capacity[linear-spherical]",
+    "leaves_zero_at_a_teachers_capacity",
+    "--teacher 'exp(2*g)'",
+    "--teacher 'g^2'",
+    "--score 'x*y*(abs(y)<3.5)'",
+    "--alphabet '{-1,0,1}' --set ufunc",
+    "gives_random_labels[ising",
+    "changed_by_1e_4_fails[mark]",
+    "narrow_window_in_a_mark[<lambda>]",
+    "just_above_the_reference_value[ising-options2",
+    "shows_progress_on_a_terminal",
+    "does_not_merge_a_torn_part",
+    "least_squares_with_little_noise",
+    "independent_truth[linear_score]",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if any(part in item.name for part in SLOW):
+            item.add_marker(pytest.mark.slow)
+
+
 class Shell:
     """Runs capcalc as a user does, in a folder of its own."""
 
