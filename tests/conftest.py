@@ -30,6 +30,11 @@ SLOW = (
     "does_not_merge_a_torn_part",
     "least_squares_with_little_noise",
     "independent_truth[linear_score]",
+    "each_switch[300]",
+    "keeps_fractions_failures_and_branches",
+    "answer[glass-lines.sh]",
+    "no_worker[15-143]",
+    "answer[phase-diagram.py]",
 )
 
 
