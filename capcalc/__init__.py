@@ -10,6 +10,7 @@ from capcalc.basics.errors import CapcalcError, ComputationError, InputError, Re
 from capcalc.basics.overlap_path import OverlapPath
 from capcalc.basics.version import __version__
 from capcalc.commands.of_alphabets import *  # noqa: F403
+from capcalc.commands.of_jamming import *  # noqa: F403
 from capcalc.commands.of_potentials import *  # noqa: F403
 from capcalc.commands.of_sets import *  # noqa: F403
 from capcalc.commands.results import Result, Results
@@ -20,5 +21,6 @@ __all__ = [
     "batch", "sets", "sweep", "verify",
 ]  # fmt: skip
 __all__ += commands.of_sets.__all__
+__all__ += commands.of_jamming.__all__
 __all__ += commands.of_alphabets.__all__
 __all__ += commands.of_potentials.__all__

@@ -14,7 +14,7 @@ from capcalc.commands.results import Digits, Result
 SLACK = 1.5  # errors are estimates
 _ROUNDING, _SAME_PATH = 1e-9, 1e-6
 _SECONDARY = 5.0  # times the root of the tolerance
-_CONTINUA = ("full-RSB", "mixed", "unresolved")  # which of these a search names can depend on its tolerance
+_CONTINUA, _UNNAMED = {"full-RSB", "mixed"}, {"RSB", "unresolved"}
 _JUDGED_ELSEWHERE = ("error", "status", "message", "steps", "q_min", "q_max")
 
 
@@ -42,8 +42,11 @@ def _same_guarantee(claimed: Any, fresh: Result, record: Record) -> bool:
 
 
 def _same_phase(claimed: Any, fresh: Result, record: Record) -> bool | None:
-    is_open = "unresolved" in (claimed, fresh.phase) or (claimed in _CONTINUA and fresh.phase in _CONTINUA)
-    return True if claimed == fresh.phase else None if is_open else False
+    both = {str(claimed), str(fresh.phase)}
+    if len(both) == 1 or both == _UNNAMED:
+        return True
+    # Release 0.1.0 told the continua apart only as far as its tolerance went.
+    return None if both & _UNNAMED or (both == _CONTINUA and record.get("version") != __version__) else False
 
 
 def _beside_headline(side: int) -> Callable[[Any, Result, Record], bool]:

@@ -12,7 +12,7 @@ PHASES = {
     "mixed": "a continuum of overlaps, and others that stand apart from it",
     "satisfiable": "every pattern reaches its best value at once",
     "unsatisfiable": "no configuration does this",
-    "unresolved": "this path fails the first-order test, and what follows it was not resolved",
+    "RSB": "replica symmetry is broken in more steps than this path has",
 }
 _NUMERICAL = " The minimum over paths is numerical."
 _GUARANTEES = {

@@ -1,6 +1,6 @@
 """Every command, declared once: its options, help, result fields, rounding and wording. Nothing here imports numpy."""
 
-from capcalc.commands import of_sets, of_alphabets, of_potentials  # isort: skip
+from capcalc.commands import of_sets, of_jamming, of_alphabets, of_potentials  # isort: skip
 from capcalc.commands.declaration import COMMANDS, Command
 from capcalc.commands.options import Option
 from capcalc.commands.verification import VERIFY
@@ -16,4 +16,4 @@ def command_of(name: str) -> Command:
     return COMMANDS.get(name, VERIFY)
 
 
-__all__ = ["COMMANDS", "OPTIONS", "VERIFY", "Command", "command_of", "of_alphabets", "of_potentials", "of_sets"]
+__all__ = ["COMMANDS", "OPTIONS", "VERIFY", "Command", "command_of", "of_alphabets", "of_jamming", "of_potentials", "of_sets"]

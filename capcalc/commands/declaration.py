@@ -100,9 +100,12 @@ class Command:
         return [name for name in self.input_names if name not in extras]
 
     def shown_columns(self, show: str) -> tuple[str, ...]:
-        if show == "path":
-            return ("q", "mu" if self.is_cold else "gamma", "weight")
-        return ("h", "density", "cdf", *("contact_fraction", "force", "force_density", "force_cdf") * self.has_forces)
+        """Those that are written unless others are chosen."""
+        height, forces = "mu" if self.is_cold else "gamma", ("contact_fraction", "force", "force_density", "force_cdf")
+        return {
+            "path": ("q", height, "weight"),
+            "overlaps": ("q", height, "density", "atom", "law_error"),
+        }.get(show, ("h", "density", "cdf", *forces * self.has_forces))
 
     def has_several_rows(self, given: Collection[str]) -> bool:
         return self.has_branches or (self.ladder is not None and self.ladder not in given)

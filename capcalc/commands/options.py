@@ -176,11 +176,12 @@ Spins = Annotated[str, SPINS]
 Set = Annotated[SetLike, SET]
 Alpha = Annotated[float | str, ALPHA]
 Rsb = Annotated[int | str, RSB]
-Tol = Annotated[float, Option(within(1e-9, 0.1), "TOL", "The relative tolerance, down to 1e-9.", "numbers")]
+TOL = Option(within(1e-9, 0.1), "TOL", "The relative tolerance, down to 1e-9.", "numbers")
+Tol = Annotated[float, TOL]
 Show = Annotated[
     str | None,
     Option(
-        one_of("path", "fields"), "WHAT", "path for the overlap distribution, or fields for the law of the projections."
+        one_of("path", "overlaps", "fields"), "WHAT", "path (the steps found), overlaps (their limiting law) or fields (the law of the projections)."
     ),
 ]
 Activation = Annotated[

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SUCCESSES = ("ok", "no-root")
-PHASES = ("annealed", "RS", "one-step", "multi-step", "full-RSB", "mixed", "satisfiable", "unsatisfiable", "unresolved")
+PHASES = ("annealed", "RS", "one-step", "multi-step", "full-RSB", "mixed", "satisfiable", "unsatisfiable", "RSB")
 
 
 class Digits(Enum):
@@ -28,6 +28,7 @@ class Digits(Enum):
     SUPPORTED = auto()  # those that the error supports
     UP = auto()  # the same, as an upper bound
     DOWN = auto()
+    OWN_ERROR = auto()  # those that the field of its name with _error supports
     STATISTICAL = auto()  # a mean, which is shown with the digits of its standard error
     ERROR = auto()
     MAGNITUDE = auto()
@@ -155,7 +156,7 @@ class Result:
         return self.value
 
     def plot(self, file: str | Path | None = None) -> "Figure":
-        """Draw the overlap path, or the law of `show="fields"`, and save it if a file is named."""
+        """Draw the overlap path, or the law that `show` asked for, and save it if a file is named."""
         return Results([self]).plot(file)
 
     if TYPE_CHECKING:  # the inputs, which differ between commands

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from capcalc.channels.base import Mark
-from capcalc.numerics.arrays import EMPTY, Array, differences
+from capcalc.numerics.arrays import Array, differences
 from capcalc.numerics.roots import crossings
 from capcalc.parisi.functional.recursion import Outcome
 from capcalc.parisi.objective import Iterate
@@ -18,27 +17,14 @@ from capcalc.quadrature.resolution import FINE, STANDARD
 
 _POINTS = 400
 _RANGE = 8  # standard deviations
-_RESOLUTION = STANDARD._replace(widest=0.2, most_pairs=FINE.most_pairs)
+_RESOLUTION = STANDARD._replace(widest=0.35, most_pairs=FINE.most_pairs).without_hessian
 _LEAST_SCALE = 1e-9
 _SEARCHED, _TAILS = np.linspace(-60, 60, 2401), (1e-7, 1 - 1e-7)  # where the law is looked for, and what is cut off
 _NEAR_WALLS, _NEAR_MANY_WALLS = np.geomspace(1e-5, 0.1, 25), np.array([1e-9])
-_FORCES = (1e-4, 12)
 _NEIGHBOURS = np.array([-1.6, 2.6])  # in panel widths from its left end
 _PAST = 1e-12  # to the right of a wall or a point mass
 _LOCATED, _REACHED, _LEAST_STRETCH = 1e-15, 1e-8, 1e-9
 _AT_WALLS, _EXCLUDED, _UNLIKELY = 1e-4, -1e9, 1e-15
-
-
-class ProjectionLaw(NamedTuple):
-    """Point masses, such as the contacts at a wall, show as jumps of `cdf` and are left out of `density`."""
-
-    h: Array
-    density: Array
-    cdf: Array
-    contact_fraction: float = math.nan
-    force: Array | None = None  # in units of the mean force of a contact
-    force_density: Array = EMPTY
-    force_cdf: Array = EMPTY
 
 
 class _Density:
@@ -74,35 +60,52 @@ class _Density:
 _Law = Callable[[Array], tuple[Array, Array]]  # the density and the distribution function
 
 
-def projection_law(at: Iterate) -> ProjectionLaw:
-    objective, path, first = at.objective, at.channel_path, at.objective.marks[0].potential
-    scale, law_of = abs(at.channel.value) + _LEAST_SCALE, objective.model.temperature.pick(_thermal_law, _ground_law)
-    outcomes = [objective.recursion(mark, path, _RESOLUTION, scale, folded=False) for mark in objective.marks]
-    walls = np.unique(
-        np.concatenate([mark.potential.upper[:-1] for mark in objective.marks] + [first.joints] * first.hard)
-    )
-    laws = [
-        (mark.probability, (law_of if path.tail else _frozen_law)(mark, outcome, at))
-        for mark, outcome in zip(objective.marks, outcomes, strict=True)
-    ]
+class Projections:
+    """On one step path. Point masses, such as the contacts at a wall, are jumps of the cdf and have no density."""
 
-    def mixture(h: Array) -> Array:
-        return np.sum([probability * np.array(law(h)) for probability, law in laws], axis=0)
+    def __init__(self, at: Iterate) -> None:
+        objective, path, scale = at.objective, at.channel_path, abs(at.channel.value) + _LEAST_SCALE
+        law_of = objective.model.temperature.pick(_thermal_law, _ground_law) if path.tail else _frozen_law
+        outcomes = [objective.recursion(mark, path, _RESOLUTION, scale, folded=False) for mark in objective.marks]
+        self._laws = [
+            (mark.probability, law_of(mark, outcome, at))
+            for mark, outcome in zip(objective.marks, outcomes, strict=True)
+        ]
+        self._first, self._outcome, self._variance = objective.marks[0].potential, outcomes[0], path.variances[-1]
+        ends = [mark.potential.upper[:-1] for mark in objective.marks]
+        self.walls: Array = np.unique(np.concatenate(ends + [self._first.joints] * self._first.hard))
 
-    lower, upper = _SEARCHED.take(mixture(_SEARCHED)[1].searchsorted(_TAILS) - np.array([1, 0]), mode="clip")
-    h = _grid(lower, upper, walls[(lower < walls) & (walls < upper)])
-    density, cdf = mixture(h)
-    cdf = np.clip(np.maximum.accumulate(cdf), 0, 1)
-    if not objective.is_scale_free:
-        return ProjectionLaw(h, density, cdf)
-    return ProjectionLaw(h, density, cdf, *_forces(first, outcomes[0], path.variances[-1], len(h)))
+    def __call__(self, h: Array) -> Array:
+        """The density and the cdf."""
+        return np.sum([probability * np.array(law(h)) for probability, law in self._laws], axis=0)
 
+    def grid(self) -> Array:
+        """Even steps, with more toward each wall, where the density is singular at jamming."""
+        lower, upper = _SEARCHED.take(self(_SEARCHED)[1].searchsorted(_TAILS) - np.array([1, 0]), mode="clip")
+        walls = self.walls[(lower < self.walls) & (self.walls < upper)]
+        even = np.round(np.linspace(lower, upper, _POINTS + 1), 12)
+        offsets = _NEAR_WALLS if len(walls) <= 4 else _NEAR_MANY_WALLS
+        beside = np.add.outer(walls, np.concatenate((-offsets, offsets))).ravel()
+        return np.unique(np.concatenate((even, walls, beside)))
 
-def _grid(lower: float, upper: float, walls: Array) -> Array:
-    """Even steps, with more toward each wall, where the density is singular at jamming."""
-    even = np.round(np.linspace(lower, upper, _POINTS + 1), 12)
-    offsets = _NEAR_WALLS if len(walls) <= 4 else _NEAR_MANY_WALLS
-    return np.unique(np.concatenate((even, walls, np.add.outer(walls, np.concatenate((-offsets, offsets))).ravel())))
+    @property
+    def total_depth(self) -> float:
+        """At jamming a walk that ends outside the set is a contact, and its force is its depth there."""
+        return float(self._outcome.top_law @ np.abs(self._outcome.top.slope).ravel())
+
+    def depths(self, depth: Array) -> Array:
+        """The density of that depth, and the share of all patterns that lie deeper."""
+        walk = _Density(self._outcome.top.edges, self._outcome.top_law, self._variance)
+        found = np.zeros((2, len(depth)))
+        lower, upper = np.append(-np.inf, self._first.upper), np.append(self._first.lower, np.inf)
+        for start, end in zip(lower[lower < upper], upper[lower < upper], strict=True):
+            half = (end - start) / 2
+            for edge, inward in ((start, 1), (end, -1)):
+                if math.isfinite(edge):
+                    x = edge + inward * np.append(np.clip(depth, _PAST, half), half)
+                    below = walk.cdf(x)
+                    found += walk(x[:-1]) * (depth < half), inward * (below[-1] - below[:-1])
+        return found
 
 
 def _frozen_law(mark: Mark, outcome: Outcome, at: Iterate) -> _Law:
@@ -151,20 +154,3 @@ def _after_last_kernel(potential: Potential, top: Panels, law: Array, variance: 
     weights = np.zeros(y.shape)
     np.add.at(weights, kernel.panel, kernel.gather(kernel.push(law[likely])))
     return _Density(edges, weights, variance)
-
-
-def _forces(wall: Potential, outcome: Outcome, variance: float, points: int) -> tuple[float, Array, Array, Array]:
-    """A walk that ends in a gap is a contact, and its force is proportional to its depth there."""
-    walk, depth = _Density(outcome.top.edges, outcome.top_law, variance), np.abs(outcome.top.slope).ravel()
-    contacts = float(outcome.top_law[depth > 0].sum())
-    mean = float(outcome.top_law @ depth) / contacts
-    force = np.append(0, np.geomspace(*_FORCES, points - 1))
-    density, cdf = np.zeros(points), np.zeros(points)
-    lower, upper = np.append(-np.inf, wall.upper), np.append(wall.lower, np.inf)
-    for start, end in zip(lower[lower < upper], upper[lower < upper], strict=True):
-        reach = np.minimum(np.maximum(force * mean, _PAST), (end - start) / 2)
-        for edge, inward in ((start, 1), (end, -1)):
-            if math.isfinite(edge):
-                density += walk(edge + inward * reach) * (reach < (end - start) / 2)
-                cdf += inward * (walk.cdf(edge + inward * reach) - walk.cdf(np.array([edge])))
-    return contacts, force, density * mean / contacts, np.clip(cdf / contacts, 0, 1)

@@ -75,6 +75,10 @@ class SetPotential(PiecewiseQuadratic):
         halves = [(lower, middle, lower, 0, -slope, curvature), (middle, upper, upper, 0, slope, curvature)]
         return [half for half in halves if half[0] < half[1]]
 
+    @property
+    def narrowest_gap(self) -> float:
+        return float(np.diff(self._gaps).min())
+
     def distance(self, x: Array) -> Array:
         gap = self._gaps[np.minimum(self._gaps[:, 1].searchsorted(x), len(self._gaps) - 1)]
         return np.maximum(np.minimum(x - gap[:, 0], gap[:, 1] - x), 0)

@@ -30,7 +30,11 @@ _LOG_WEIGHTS = np.log(WEIGHTS) - LOG_ROOT_2PI
 class Kernel:
     """K(x, dy) ∝ exp(m U(y)) N(x, s)(dy) at sorted points x, as weights for pairs of a point and a cell of nodes y."""
 
-    def __init__(self, panels: Panels, x: Array, variance: float, tilt: float, resolution: Resolution) -> None:
+    def __init__(
+        self, panels: Panels, x: Array, variance: float, tilt: float, resolution: Resolution, columns: Array | None = None
+    ) -> None:
+        """`columns` are given by panel and node. The first is U, and `sampled` has them all on y."""
+        columns = panels.value[:, :, None] if columns is None else columns
         self.x, self.variance, self.tilt, self._cutoff = x, variance, tilt, resolution.cutoff
         sigma = math.sqrt(variance)
         cells = live_cells(panels, x, variance, tilt, resolution)
@@ -55,9 +59,12 @@ class Kernel:
         self._starts = run_starts(self._row, len(x))
         chosen = used.nonzero()[0]
 
-        self.panel, self._interpolation = cells.panel[chosen], cells.interpolation(chosen)
+        self.panel, self._interpolator = cells.panel[chosen], cells.interpolator(chosen, panels.edges)
+        interpolation = self._interpolator()
+        self._kept = None if resolution.is_for_law else interpolation  # on a law's mesh it would be most of the memory
+        self.sampled: Array = (interpolation @ columns.take(self.panel, axis=0)).reshape(-1, columns.shape[-1])
         self.y: Array = (cells.left[chosen][:, None] + cells.width[chosen][:, None] * NODES).ravel()
-        self.source: Array = self.sample(panels.value.take(self.panel, axis=0)[:, :, None])[:, 0]
+        self.source: Array = self.sampled[:, 0].copy()
         self._left, self._width = left[kept], width[cell]
         weights = self._left[:, None] + self._width[:, None] * NODES
         weights *= weights
@@ -80,17 +87,13 @@ class Kernel:
 
     @property
     def memory(self) -> int:
-        return self._weights.nbytes + self._interpolation.nbytes + (0 if self._matrix is None else self._matrix.nbytes)
+        return sum(each.nbytes for each in (self._weights, self.sampled, self._kept, self._matrix) if each is not None)
 
     def _row_sums(self, entries: Array) -> Array:
         return np.add.reduceat(entries @ _ONES, self._starts)
 
     def _average(self, entries: Array) -> Array:
         return self._row_sums(entries * self._weights) / self._total
-
-    def sample(self, columns: Array) -> Array:
-        """Interpolate columns, given at the nodes of `self.panel`, onto y."""
-        return (self._interpolation @ columns).reshape(-1, columns.shape[-1])
 
     def apply(self, columns: Array) -> Array:
         """K f, for columns f given on y."""
@@ -114,8 +117,8 @@ class Kernel:
         return totals(((self._cell * ORDER)[:, None] + _COLUMNS).ravel(), entries.ravel(), len(self.y))
 
     def gather(self, law: Array) -> Array:
-        """Move a law on y to the nodes of `self.panel`: the adjoint of `sample`."""
-        return (law.reshape(-1, 1, ORDER) @ self._interpolation)[:, 0]
+        """Move a law on y to the nodes of `self.panel`: the adjoint of sampling."""
+        return (law.reshape(-1, 1, ORDER) @ (self._interpolator() if self._kept is None else self._kept))[:, 0]
 
     def mean(self) -> Array:
         """K U."""

@@ -58,7 +58,7 @@ def subdivide(left: Array, width: Array, parts: Indices) -> tuple[Indices, Array
     return owner, left[owner] + place * width, width
 
 
-def graded_edges(lower: float, upper: float, centres: Array, widths: Array) -> Array:
+def graded_edges(lower: float, upper: float, centres: Array, widths: Array, finer: float = 1) -> Array:
     """Panels over [lower, upper] that are about `widths` wide at `centres`, and grow geometrically between them."""
     # There are few centres, so plain floats are several times faster than arrays.
     features = [(lower, upper - lower), (upper, upper - lower)]
@@ -76,7 +76,7 @@ def graded_edges(lower: float, upper: float, centres: Array, widths: Array) -> A
         peak = (sizes[index] + sizes[index + 1] + rises[index]) / 2
         tents.append((index, math.log(peak / sizes[index]), math.log(peak / sizes[index + 1])))
         total += tents[-1][1] + tents[-1][2]
-    panels = max(math.ceil(total / _GROWTH), 1)
+    panels = max(math.ceil(finer * total / _GROWTH), 1)
     edges, mark = [lower], total / panels
     for index, up, down in reversed(tents):
         while mark < up + down and len(edges) < panels:

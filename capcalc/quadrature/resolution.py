@@ -12,11 +12,20 @@ class Resolution(NamedTuple):
     noise: float  # the relative error to expect in a value
     most_pairs: int  # of a point and a cell. Finer nodes get more, so that a path that was found can be checked
     widest: float = math.inf  # a cap on panel widths, for when the law of the walk must be resolved too
+    has_hessian: bool = True  # without it a pass costs n, not n³
 
     @property
     def reach(self) -> float:
         """The cutoff in standard deviations."""
         return math.sqrt(2 * self.cutoff)
+
+    @property
+    def is_for_law(self) -> bool:
+        return self.widest < math.inf
+
+    @property
+    def without_hessian(self) -> "Resolution":
+        return self._replace(has_hessian=False)
 
     def for_rare_events(self, probability: float) -> "Resolution":
         """Reach far enough to keep relative accuracy in an event of this probability."""

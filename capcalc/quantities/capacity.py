@@ -20,7 +20,6 @@ from capcalc.parisi.search.ladder import climb
 from capcalc.quantities.constraint import Constraint
 from capcalc.quantities.question import Settings, Statement, Verifiable
 
-_FOR_CONTACTS = 1e-8  # the value is stationary in the path and the contacts are not, so they need a finer one
 _SIGN_SHARE, _BRACKET_SHARE = 0.3, 0.25  # of the tolerance
 _ABOVE_RS, _RANGE = 1.5, 16.0  # the first upper end, and the logarithm of how far below it the lower one lies
 
@@ -48,10 +47,7 @@ class CapacityQuestion(Verifiable):
                 fields["bracket_low"], fields["bracket_high"], solution = _bisect(ratio, goal, symmetric)
                 fields["rs"] = symmetric.bound
             else:
-                shows_contacts = self.settings.show == "fields" and ratio.is_scale_free
-                solution = climb(
-                    ratio, goal._replace(tolerance=min(goal.tolerance, _FOR_CONTACTS)) if shows_contacts else goal
-                )
+                solution = climb(ratio, goal)
                 fields["rs"] = replica_symmetric(solution)
         if not (gap := tail_error(used)) <= TAIL_LIMIT:
             fields["status"] = "check-failed"

@@ -51,5 +51,5 @@ class PhiQuestion:
             cost=prior_named(self.spins).cost_at(FINITE).at(path, FINEST).value if self.spins else math.nan,
             error=abs(value - coarse.channel.value) + _ROUNDING * abs(value),
             guarantee="theorem",
-            **Settings(path.steps, 0, self.show).path_fields(fine),
+            **Settings(path.steps, 0, self.show).path_fields(fine, is_given=True),
         )

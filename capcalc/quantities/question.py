@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from capcalc.commands.declaration import ABSOLUTE_SHARE
+from capcalc.commands.results import Shown
+from capcalc.parisi.limit.phase import phase_of
 from capcalc.parisi.model import Model
 from capcalc.parisi.objective import Iterate
 from capcalc.parisi.search.goal import Goal, Solution
-from capcalc.quantities.show import shown_table
+
+_NAMING_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -24,18 +27,28 @@ class Settings:
 
     @property
     def relative_goal(self) -> Goal:
-        return Goal(self.most_steps, self.tol)
+        return Goal(self.most_steps, self.tol, naming_factor=_NAMING_TOLERANCE / self.tol)
 
     def goal(self, scale: float = 1, shift: float = 0) -> Goal:
         """For a headline that is scale × (shift + the ladder's value)."""
-        return Goal(self.most_steps, self.tol, ABSOLUTE_SHARE * self.tol / abs(scale), shift)
+        return self.relative_goal._replace(floor=ABSOLUTE_SHARE * self.tol / abs(scale), shift=shift)
 
-    def path_fields(self, at: Iterate) -> dict[str, Any]:
-        path, shown = at.public_path, shown_table(self.show, at) if self.show else None
+    def _shown(self, at: Iterate, is_given: bool) -> Shown | None:
+        if not self.show:
+            return None
+        from capcalc.parisi.limit.solution import Limit, best_steps, limit_near
+        from capcalc.quantities.show import shown_table
+
+        find = Limit.of_steps if is_given else limit_near if self.most_steps is None else best_steps
+        return shown_table(self.show, at, lambda: find(at))
+
+    def path_fields(self, at: Iterate, is_given: bool = False) -> dict[str, Any]:
+        """A path that `is_given` is shown as it is, and not as a start toward the best one."""
+        path, shown = at.public_path, self._shown(at, is_given)
         return {"path": path, "steps": path.steps, "q_min": path.q_min, "q_max": path.q_max, "shown": shown}
 
     def fields(self, solution: Solution, /, **more: Any) -> dict[str, Any]:
-        return {"error": solution.error, "phase": solution.phase, **self.path_fields(solution.best), **more}
+        return {"error": solution.error, "phase": phase_of(solution), **self.path_fields(solution.best), **more}
 
 
 def guarantee(is_proved: bool, is_optimal: bool, bound: str = "upper-bound") -> str:

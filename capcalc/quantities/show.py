@@ -1,24 +1,30 @@
-"""The solution behind a value: its overlap distribution, and the law of the projections h."""
+"""The solution behind a value: its step path, its overlap law, and the law of the projections h."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from capcalc.basics.errors import InputError
 from capcalc.commands.results import Shown
 from capcalc.numerics.arrays import Array
+from capcalc.parisi.limit.laws import laws_of
+from capcalc.parisi.limit.overlaps import overlap_law
+from capcalc.parisi.limit.solution import Limit
 from capcalc.parisi.objective import Iterate
-from capcalc.parisi.projections import projection_law
 
 _MOST_MARKS = 200
+_Columns = dict[str, Array]
 
 
-def shown_table(show: str, at: Iterate) -> Shown:
-    columns = _path(at) if show == "path" else _fields(at)
+def shown_table(show: str, at: Iterate, limit: Callable[[], Limit]) -> Shown:
+    if show != "path" and len(at.objective.marks) > _MOST_MARKS:
+        raise InputError(f"{show} are shown for at most {_MOST_MARKS} values of a mark", "show")
+    columns = _path(at) if show == "path" else {"overlaps": _overlaps, "fields": _fields}[show](limit())
     return Shown(tuple(columns), tuple(zip(*(values.tolist() for values in columns.values()), strict=True)))
 
 
-def _path(at: Iterate) -> dict[str, Array]:
+def _path(at: Iterate) -> _Columns:
     path, ends = at.path, at.path.end_levels
     # At zero temperature all but a vanishing share of the weight lies at overlap 1.
     weights = np.append(path.weights, [math.inf] * ends)
@@ -30,17 +36,15 @@ def _path(at: Iterate) -> dict[str, Array]:
     }
 
 
-def _fields(at: Iterate) -> dict[str, Array]:
-    if len(at.objective.marks) > _MOST_MARKS:
-        raise InputError(f"the law of the projections is shown for at most {_MOST_MARKS} values of a mark", "show")
-    law = projection_law(at)
-    columns = {"h": law.h, "density": law.density, "cdf": law.cdf}
-    if law.force is None:
-        return columns
-    contacts = np.full(len(law.h), law.contact_fraction)
-    return columns | {
-        "contact_fraction": contacts,
-        "force": law.force,
-        "force_density": law.force_density,
-        "force_cdf": law.force_cdf,
-    }
+def _overlaps(limit: Limit) -> _Columns:
+    height = limit.finest.at.objective.model.temperature.height
+    return dict(zip(("q", height, "density", "atom", "law_error"), overlap_law(limit), strict=True))
+
+
+def _fields(limit: Limit) -> _Columns:
+    laws = laws_of(limit)
+    columns = {"h": laws.h, "density": laws.projections[0], "cdf": laws.projections[1]}
+    if laws.force is not None and laws.forces is not None:
+        columns["contact_fraction"] = np.full(len(laws.h), laws.contact_fraction)
+        columns |= {"force": laws.force, "force_density": laws.forces[0], "force_cdf": laws.forces[1]}
+    return columns | {"law_error": laws.error}

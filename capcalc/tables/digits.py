@@ -71,6 +71,11 @@ _RULES: dict[Digits, Callable[[float, Row], str]] = {
 }
 
 
+def _shown(value: float) -> str:
+    """Six digits, or more if it takes them to tell an overlap from 1."""
+    return f"{value:.{6 - min(math.floor(math.log10(1 - value)) + 3, 0) if _NEAR_ONE < value < 1 else 6}g}"
+
+
 def human(name: str, row: Row) -> str:
     """One cell of a row."""
     value = row.get(name)
@@ -78,13 +83,16 @@ def human(name: str, row: Row) -> str:
         return ", ".join(human(name, {**row, name: each}) for each in value)
     if not isinstance(value, float) or not math.isfinite(value):
         return "" if value is None else str(value)
-    if name in row.get("shown_columns", ()):  # the share of contacts converges slowly with the number of steps
-        return significant(value, 2) if name == "contact_fraction" else f"{value:.6g}"
+    if name in row.get("shown_columns", ()):
+        return _RULES[Digits.ERROR](value, row) if name == "law_error" else _shown(value)
     if name == "alpha" and row.get("alpha_fraction") is not None:  # it was computed, not given
         return f"{value:.7g}"
     style = style_of(name, row)
     if (estimate := _estimate_in(row)) and _equals(name, estimate, row):
         return _rounded(row[estimate], last_place(row[estimate], row), _rounding_of(estimate, row))
+    if style.digits == Digits.OWN_ERROR:
+        error = row[f"{name}_error"]
+        return _rounded(value, last_place(value, {"error": error, "tol": _COARSEST})) if error else f"{value:g}"
     return _RULES[style.digits](value, row)
 
 
@@ -122,7 +130,9 @@ def bracketed(name: str, row: Row) -> str | None:
     if isinstance(cell := row.get(name), Borrowed):
         return bracketed(cell.name, cell.row)
     estimate, error = _estimate_in(row), row.get("error")
-    if not (estimate and isinstance(cell, float) and _equals(name, estimate, row) and row.get("status") == "ok"):
+    if style_of(name, row).digits == Digits.OWN_ERROR and row.get(f"{name}_error"):
+        estimate, error = name, row[f"{name}_error"]
+    if not (estimate and isinstance(cell, float) and (name == estimate or _equals(name, estimate, row)) and row.get("status") == "ok"):
         return None
     if error is None or not math.isfinite(cell + error):
         return None

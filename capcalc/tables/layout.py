@@ -82,7 +82,8 @@ class Layout:
 
     def chosen(self, text: str, structured: bool) -> list[str]:
         """The columns named in `--columns`. JSON has two more."""
-        known = _union(self.inputs, self.table.passed, self.shown, self.fields, ["version"], ["path"] * structured)
+        more = ["version", *["path"] * structured, *["law_error"] * ("density" in self.shown)]
+        known = _union(self.inputs, self.table.passed, self.shown, self.fields, more)
         by_lower = {name.lower(): name for name in known} | {"kappa": "margin"} | {name: name for name in known}
         names = []
         for word in (word.strip() for word in text.split(",")):
@@ -102,7 +103,7 @@ class Layout:
             row = result.to_dict() | dict(done.task.passed)
             row.pop("shown", None)
             if result.shown and result.succeeded:
-                found += [row | {"path": None, "shown_columns": self.shown} | line for line in result.shown]
+                found += [row | {"path": None, "shown_columns": result.shown.columns} | line for line in result.shown]
             else:
                 found.append(row | dict.fromkeys(self.shown))
         for part, row in enumerate(found, 1):

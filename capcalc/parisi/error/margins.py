@@ -24,3 +24,8 @@ REPLICON_NOISES = 1e4
 
 CORRECTION_DOUBT = 0.01  # of a change of the value that is made without a new descent, being of second order
 OUTER_GAIN_DOUBT = 1.5  # times the gain that a last move of an outer parameter promises
+
+LIMIT_NOISE = 2e-7  # relative: how exactly the equations of the limiting path are solved, at best
+EXPONENT_DOUBT = 2.0  # times the spread of an exponent between the windows of its fit
+LAW_NOISE = 1e-4  # relative: of a density that is read from the weights of the walk
+CUT_DOUBT = 2.0  # times the change of a law when the path is cut off earlier

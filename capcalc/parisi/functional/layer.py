@@ -99,8 +99,7 @@ def ridges(above: Panels, variance: float, tilt: float) -> tuple[Array, Array]:
 
 class _Block(NamedTuple):
     kernel: Kernel
-    sampled: Array  # U and its derivatives in the parameters, at the quadrature nodes
-    means: Array  # their means under the kernel
+    means: Array  # of U and its derivatives in the parameters, under the kernel
     tilt_change: Array
     slope_variance: Array
 
@@ -130,8 +129,13 @@ class Layer:
     ) -> None:
         self._above, self._stored, self._size = above, stored, len(sources)
         self._variance, self._tilt, self._resolution, self._precise = variance, tilt, resolution, precise
-        self._carried = np.concatenate((above.slope[:, :, None], sources.take(stored, axis=0)), axis=2)
+        # U, its sources, and last its slope.
+        self._carried = np.concatenate(
+            (above.value[:, :, None], sources.take(stored, axis=0), above.slope[:, :, None]), axis=2
+        )
         self._blocks: list[_Block] = []
+        # Measured from the sharpest feature, a covariance with y keeps its digits where they matter most.
+        self._origin = above.edges[-2 - differences(above.edges)[::-1].argmin()]
 
     @property
     def work(self) -> int:
@@ -140,25 +144,23 @@ class Layer:
     @property
     def memory(self) -> int:
         """The bytes that are kept for the pass up."""
-        return sum(block.sampled.nbytes + block.kernel.memory for block in self._blocks)
+        return sum(block.kernel.memory for block in self._blocks)
 
     def __call__(self, x: Array) -> Array:
-        kernel = Kernel(self._above, x, self._variance, self._tilt, self._resolution)
-        carried = kernel.sample(self._carried.take(kernel.panel, axis=0))
-        slope = carried[:, 0]
-        on_y = np.empty((len(slope), 4 + carried.shape[1]))
-        on_y[:, 0], on_y[:, 1], on_y[:, 2], on_y[:, 3] = kernel.y, slope, slope * kernel.y, slope * slope
-        on_y[:, 4], on_y[:, 5:] = kernel.source, carried[:, 1:]
-        means = kernel.apply(on_y)
-        value, tilt_change = kernel.transform(means[:, 4], self._precise)
+        kernel = Kernel(self._above, x, self._variance, self._tilt, self._resolution, self._carried)
+        slope, y = kernel.sampled[:, -1:], (kernel.y - self._origin)[:, None]
+        found = kernel.apply(np.concatenate((kernel.sampled, y, slope * y, slope * slope), axis=1))
+        means, (mean_y, product, square) = found[:, :-3], found.T[-3:]
+        value, tilt_change = kernel.transform(means[:, 0], self._precise)
+        slope = means[:, -1]
+        self._blocks.append(_Block(kernel, means[:, :-1], tilt_change, square - slope * slope))
         if len(self._above.rough) and self._tilt:
             slope, curvature = kernel.derivatives_from_moments()
         else:  # d/dx of K f is Cov(f, y)/s, which also counts the kinks of U
-            slope, curvature = means[:, 1], (means[:, 2] - means[:, 0] * means[:, 1]) / self._variance
-        self._blocks.append(_Block(kernel, on_y[:, 4:], means[:, 4:], tilt_change, means[:, 3] - means[:, 1] ** 2))
-        below = np.empty((len(x), SOURCES + carried.shape[1] + 1))
+            curvature = (product - mean_y * slope) / self._variance
+        below = np.empty((len(x), SOURCES + means.shape[1]))
         below[:, VALUE], below[:, SLOPE], below[:, CURVATURE] = value, slope, curvature
-        below[:, SOURCES:-2], below[:, -2], below[:, -1] = means[:, 5:], tilt_change, slope * slope / 2
+        below[:, SOURCES:-2], below[:, -2], below[:, -1] = means[:, 1:-1], tilt_change, slope * slope / 2
         return below
 
     def ascend(self, law: Array, place: Indices | None) -> Ascent:
@@ -167,16 +169,18 @@ class Layer:
             spread = np.zeros((sum(len(block.kernel.x) for block in self._blocks) // ORDER, ORDER))
             spread[place] = law.reshape(-1, ORDER)
             law = spread.ravel()
-        size = self._carried.shape[2]
+        size = self._carried.shape[2] - 1
         above, covariance = np.zeros(self._size), np.zeros((size, size))
         gradient = curvature = slope_variance = 0.0
-        by_rows = place is not None and self._tilt * self._variance < _THIN
+        by_rows = self._resolution.has_hessian and place is not None and self._tilt * self._variance < _THIN
         for block in self._blocks:
             kernel, rows = block.kernel, len(block.kernel.x)
             own, law = law[:rows], law[rows:]
             pushed = kernel.push(own)
             above += np.bincount(self._stored[kernel.panel].ravel(), kernel.gather(pushed).ravel(), self._size)
-            covariance += (block.sampled.T * pushed) @ block.sampled - (block.means.T * own) @ block.means
+            if self._resolution.has_hessian:
+                sampled = kernel.sampled[:, :-1]
+                covariance += (sampled.T * pushed) @ sampled - (block.means.T * own) @ block.means
             gradient += float(own @ block.tilt_change)
             slope_variance += float(own @ block.slope_variance)
             if by_rows:

@@ -12,7 +12,7 @@ import numpy as np
 from capcalc.basics.errors import ExhaustedError
 from capcalc.numerics.arrays import EMPTY, Array, Indices, differences
 from capcalc.parisi.functional.expansion import Expansion
-from capcalc.parisi.functional.layer import CURVATURE, SLOPE, SOURCES, VALUE, Allowance, Layer, adapt, ridges
+from capcalc.parisi.functional.layer import CURVATURE, SLOPE, SOURCES, VALUE, Allowance, Ascent, Layer, adapt, ridges
 from capcalc.parisi.functional.path import Path
 from capcalc.potentials.start import ORIGIN, Start
 from capcalc.potentials.terminal import Terminal
@@ -25,7 +25,7 @@ _OVERHANG = 0.5  # standard deviations by which a level reaches past the kernels
 _MOST_PUSHES = 3  # how many tilted layers may each carry the walk by the whole drift
 _SQUARED_ERROR = 30  # in units of the noise
 _AT_JOINTS, _AT_JOINTS_FOR_LAWS = 200, 0.1  # the panels beside a joint, in standard deviations of the top layer
-_FEWEST_PARTS = 5  # of a panel, when the law of the walk is wanted
+_FINER_FOR_LAWS, _LAW_REACH = 3.0, 6.5  # how much finer the panels are, and within how many standard deviations
 _WEAK_TILT = 0.1  # below this tilt × value, the plain log-sum would lose digits
 
 
@@ -39,18 +39,26 @@ class Walk(NamedTuple):
     far_drift: tuple[float, float] = (0, 0)  # the same for a walk from the end of the range, if u keeps steepening
 
 
+class _Level(NamedTuple):
+    panels: Panels
+    columns: Array
+    place: Indices
+
+
 class Outcome(NamedTuple):
     expansion: Expansion
     slope_variances: Array  # the growth of E U′² over each layer
-    top: Panels
-    top_law: Array  # weights on the top's nodes, which give the mean of any function that its panels resolve
+    levels: list[Panels]  # U, from the bottom up
+    laws: list[Array]  # weights on each level's nodes, which give the mean of any function that its panels resolve
     work: int
 
+    @property
+    def top(self) -> Panels:
+        return self.levels[-1]
 
-class _Level(NamedTuple):
-    edges: Array
-    columns: Array
-    place: Indices
+    @property
+    def top_law(self) -> Array:
+        return self.laws[-1]
 
 
 class _Descent(NamedTuple):
@@ -64,34 +72,43 @@ def recurse(walk: Walk, path: Path, resolution: Resolution, scale: float) -> Out
     """Expand U_{−1} around `path`, with errors small beside `scale`."""
     levels, layers, value, law = _descend(walk, path, resolution, scale)
     n = path.steps
-    force, force_rate, slope_variances, tilt_gradient = np.empty(n + 1), np.empty(n + 1), np.empty(n + 1), np.empty(n)
+    ascents, place = [], None
+    for level, layer in zip(levels, layers, strict=True):
+        ascents.append(layer.ascend(law, place))
+        law, place = ascents[-1].law, level.place
+    laws, columns = [each.law for each in ascents], [each.columns.reshape(-1, each.columns.shape[2]) for each in levels]
+    curvatures = [each[:, CURVATURE] for each in columns]
+    own_sources = [*(each[:, -1] for each in columns[:-1]), columns[-1][:, SOURCES]]
+    expansion = Expansion(
+        value,
+        2 * np.array(list(map(np.dot, laws, own_sources))),
+        np.array([(law * each) @ each for law, each in zip(laws, curvatures, strict=True)]),
+        np.array([each.tilt_gradient for each in ascents[1:]]),
+        _hessian(levels, ascents, path) if resolution.has_hessian else np.zeros((2 * n + 1, 2 * n + 1)),
+    )
+    slope_variances, work = np.array([each.slope_variance for each in ascents]), sum(each.work for each in layers)
+    return Outcome(expansion, slope_variances, [each.panels for each in levels], laws, work)
+
+
+def _hessian(levels: list[_Level], ascents: list[Ascent], path: Path) -> Array:
+    n = path.steps
     # Rows and columns follow the sources as they were made: the top level, the layer below it, the next level, …
     hessian = np.zeros((2 * n + 1, 2 * n + 1))
-    place = None
-    for index, (level, layer) in enumerate(zip(levels, layers, strict=True)):
-        ascent = layer.ascend(law, place)
-        law, place, own = ascent.law, level.place, 2 * (n - index)
-        slope_variances[index] = ascent.slope_variance
+    for index, (level, ascent) in enumerate(zip(levels, ascents, strict=True)):
+        own, columns = 2 * (n - index), level.columns.reshape(len(ascent.law), -1)
         if index:
-            tilt_gradient[index - 1] = ascent.tilt_gradient
             hessian[: own + 1, : own + 1] += path.tilts[index] * ascent.covariance[1:, 1:]
             hessian[own + 1, : own + 1] += ascent.covariance[0, 1:]
             hessian[own + 1, own + 1] += ascent.tilt_curvature
-        columns = level.columns.reshape(len(law), -1)
-        slope, curvature = columns[:, SLOPE], columns[:, CURVATURE]
-        force[index], force_rate[index] = 2 * law @ columns[:, SOURCES + own], law @ curvature**2
         if index == n:
-            hessian[0, 0] += law @ columns[:, SOURCES + 1]
+            hessian[0, 0] += ascent.law @ columns[:, SOURCES + 1]
         else:  # E U′ ∂_x v, for each earlier source v
-            flux = ((law * slope).reshape(-1, ORDER) @ DERIVATIVE) / differences(level.edges)[:, None]
+            weighted = ascent.law * columns[:, SLOPE]
+            flux = (weighted.reshape(-1, ORDER) @ DERIVATIVE) / differences(level.panels.edges)[:, None]
             hessian[own, :own] += flux.ravel() @ columns[:, SOURCES:-1]
-            hessian[own, own] += law @ (slope * slope * curvature)
-    hessian = np.where(np.tri(2 * n + 1, dtype=bool), hessian, hessian.T)
+            hessian[own, own] += (weighted * columns[:, SLOPE]) @ columns[:, CURVATURE]
     order = np.concatenate((np.arange(2 * n, -1, -2), np.arange(2 * n - 1, 0, -2)))
-    expansion = Expansion(value, force, force_rate, tilt_gradient, hessian[order][:, order])
-    return Outcome(
-        expansion, slope_variances, _panels(levels[-1], walk.terminal.rough), law, sum(each.work for each in layers)
-    )
+    return np.where(np.tri(2 * n + 1, dtype=bool), hessian, hessian.T)[order][:, order]
 
 
 class _Mesher:
@@ -116,12 +133,12 @@ class _Mesher:
             for near, far in zip(walk.drift, walk.far_drift, strict=True)
         )
         lower, upper = walk.symmetry.domain(first - spread + left, last + spread + right)
-        edges = graded_edges(lower, upper, centres, widths)
+        edges = graded_edges(lower, upper, centres, widths, _FINER_FOR_LAWS if resolution.is_for_law else 1)
         if layer is None:
             edges = with_joints(edges, walk.terminal.joints)
-        if math.isfinite(resolution.widest):
-            parts = np.ceil(np.maximum(differences(edges) / resolution.widest, _FEWEST_PARTS)).astype(np.intp)
-            edges = np.append(subdivide(edges[:-1], differences(edges), parts)[1], upper)
+        if resolution.is_for_law:
+            reach = _LAW_REACH * math.sqrt(self._times[index])
+            edges = _capped(edges, first + left - reach, last + right + reach, resolution.widest)
         allowance = Allowance(
             resolution.truncation * self._scale,
             _SQUARED_ERROR * resolution.noise * self._scale,
@@ -130,40 +147,42 @@ class _Mesher:
             self._tilts[index],
             layer is not None,
         )
-        return _Level(*adapt(edges, allowance, layer or (lambda x: np.array(walk.terminal.columns(x)).T)))
+        edges, columns, place = adapt(edges, allowance, layer or (lambda x: np.array(walk.terminal.columns(x)).T))
+        function = columns[:, :, VALUE], columns[:, :, SLOPE], columns[:, :, CURVATURE]
+        return _Level(Panels(edges, *function, EMPTY if layer else walk.terminal.rough), columns, place)
+
+
+def _capped(edges: Array, lower: float, upper: float, widest: float) -> Array:
+    """No panel between `lower` and `upper` is wider than `widest`."""
+    parts = np.ceil(differences(edges) / widest).astype(np.intp)
+    parts[(edges[1:] <= lower) | (edges[:-1] >= upper)] = 1
+    return np.append(subdivide(edges[:-1], differences(edges), parts)[1], edges[-1])
 
 
 def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> _Descent:
     terminal, mesher = walk.terminal, _Mesher(walk, path, resolution, scale)
     # Even an exact parabola is graded toward its joints, or the rounding of its far values would swamp the near ones.
     centres, joints = np.concatenate((terminal.centres, terminal.joints)), np.zeros(len(terminal.joints))
-    at_joints = (_AT_JOINTS_FOR_LAWS if math.isfinite(resolution.widest) else _AT_JOINTS) * mesher.variances[-1] ** (
-        1 / 2
-    )
+    at_joints = (_AT_JOINTS_FOR_LAWS if resolution.is_for_law else _AT_JOINTS) * math.sqrt(mesher.variances[-1])
     level = mesher.level(path.steps, centres, np.concatenate((terminal.widths, joints + at_joints)), None)
-    panels, sources = _panels(level, terminal.rough), level.columns[:, :, SOURCES : SOURCES + 1]
+    panels, sources = level.panels, level.columns[:, :, SOURCES : SOURCES + 1]
     widths = np.concatenate((terminal.widths, joints))
     levels, layers, memory = [level], [], 0
     for index in range(path.steps, -1, -1):
         variance, tilt = float(mesher.variances[index]), float(path.tilts[index])
         above, stored = panels.unfolded(walk.symmetry, resolution.reach * math.sqrt(variance))
-        precise = tilt * scale < _WEAK_TILT
-        layers.append(Layer(above, stored, sources.reshape(-1, sources.shape[2]), variance, tilt, resolution, precise))
+        carried = sources.reshape(-1, sources.shape[2])[:, : None if resolution.has_hessian else 0]
+        layers.append(Layer(above, stored, carried, variance, tilt, resolution, tilt * scale < _WEAK_TILT))
         widths = np.hypot(widths, resolution.feature * math.sqrt(variance))
         if index:
             new_centres, new_widths = ridges(above, variance, tilt)
             if len(new_centres):
                 centres, widths = np.append(centres, new_centres), np.append(widths, resolution.feature * new_widths)
             level = mesher.level(index - 1, centres, widths, layers[-1])
-            panels, sources = _panels(level), level.columns[:, :, SOURCES:]
+            panels, sources = level.panels, level.columns[:, :, SOURCES:]
             levels.append(level)
             memory += layers[-1].memory + 2 * level.columns.nbytes
             if memory > _MOST_MEMORY:
                 raise ExhaustedError("memory")
     points, weights = walk.start.rule(centres, widths)
     return _Descent(levels[::-1], layers[::-1], float(weights @ layers[-1](points)[:, VALUE]), weights)
-
-
-def _panels(level: _Level, rough: Array = EMPTY) -> Panels:
-    columns = level.columns
-    return Panels(level.edges, columns[:, :, VALUE], columns[:, :, SLOPE], columns[:, :, CURVATURE], rough)

@@ -51,6 +51,11 @@ class Cost(ABC):
         """A nearby problem's unknowns, for a path that begins at this overlap."""
         return point
 
+    @classmethod
+    def rescaled(cls, point: Path, factor: float) -> Path:
+        """With the unknown that sets c, if there is one, multiplied by a factor."""
+        return point.with_unknowns(point.lengths, point.weights, point.free_tail * factor)
+
     @abstractmethod
     def one_step_starts(self, is_scale_free: bool) -> list[Path]:
         """From an RS optimum, unknowns of one step that lie far from it."""

@@ -206,6 +206,10 @@ class _GroundCost(_IsingCost):
     def near(cls, path: Path) -> Path:
         return replace(path, lengths=path.lengths * 2 / (math.pi * path.tail**2))
 
+    @classmethod
+    def rescaled(cls, point: Path, factor: float) -> Path:
+        return replace(point, lengths=point.lengths * factor)
+
     def logits_between(self, before: Array, after: Array) -> Array:
         left = np.append(self.point.remaining, 0)[:, None] + after
         return super().logits_between(before, after) - _END_RATE * np.log(left)

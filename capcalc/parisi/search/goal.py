@@ -7,6 +7,7 @@ from typing import NamedTuple
 from capcalc.parisi.functional.path import Path
 from capcalc.parisi.objective import Iterate
 from capcalc.parisi.search import steering
+from capcalc.parisi.search.first_order import Scan
 
 
 class Goal(NamedTuple):
@@ -17,6 +18,7 @@ class Goal(NamedTuple):
     stop_below: float = -math.inf  # a value below this ends the climb at once
     stop_above: float = math.inf  # and so does knowing that the minimum is above this
     name_phase: bool = True
+    naming_factor: float = 1.0  # times these tolerances are those at which the phase is named, whatever is asked
 
     def allowed(self, value: float) -> float:
         return max(self.tolerance * abs(value + self.shift), self.floor)
@@ -53,6 +55,7 @@ class Solution:
     best: Iterate  # that path, evaluated again on finer nodes
     phase: str
     optimal: bool  # whether `value` is the minimum over all paths, as far as the first-order test can tell
+    named_on: Scan | None  # the first-order test from which the phase was read
     symmetric: Iterate | None  # the best RS path, unless the climb began elsewhere
 
     def corrected(self, change: float, doubt: float) -> "Solution":

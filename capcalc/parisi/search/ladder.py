@@ -121,7 +121,19 @@ class Ladder:
     def climb(self, start: Path | None = None, seeds: Sequence[Path] = ()) -> Solution:
         warm = self.descents_from([start] if start else [])
         first = _distinct_best(warm or self.descents(replica_symmetric_starts(self.objective, self.resolution)))[0]
-        self.rungs, tested = _distinct_best([first, *self.descents_from(seeds)])[:1], []
+        self.rungs, goal = _distinct_best([first, *self.descents_from(seeds)])[:1], self.goal
+        if goal.name_phase:
+            self.goal = goal.tightened(goal.naming_factor)
+        can_go_on, named = self.go_on(), self.rungs[-1] if goal.name_phase else None
+        if can_go_on and goal.name_phase and goal.naming_factor > 1:
+            self.goal = goal.value_only
+            self.go_on()
+        self.goal = goal
+        return self.solution(named, None if warm else first.best)
+
+    def go_on(self) -> bool:
+        """Climb until the goal is met. False if the work or the arithmetic gave out."""
+        tested = self.rungs[:-1]
         try:
             while not self.is_finished():
                 tested = list(self.rungs)
@@ -135,12 +147,13 @@ class Ladder:
             if len(tested) < 2:
                 raise
             self.rungs, self.objective = tested, self.objective.unlimited()  # so that what was reached can be reported
-        return self.solution(None if warm else first.best)
+            return False
+        return True
 
-    def solution(self, symmetric: Iterate | None) -> Solution:
+    def solution(self, named: Rung | None, symmetric: Iterate | None) -> Solution:
         rung, goal = self.rungs[-1], self.goal
         if rung.value < goal.stop_below:
-            return Solution(rung.value, math.inf, rung.value, rung.best, "unresolved", False, symmetric)
+            return Solution(rung.value, math.inf, rung.value, rung.best, "unresolved", False, None, symmetric)
         distance, error = self.remainder()
         if error > max(distance / 2, goal.allowed(rung.value)):  # a wild extrapolation is worse than none
             distance, error = 0, distance + error
@@ -154,9 +167,10 @@ class Ladder:
         error += (
             self.objective.model.prior.correlation.accuracy * abs(fine.multiplier * fine.channel.value) / fine.divisor
         )
-        phase = rung.phase if goal.name_phase else "unresolved"
+        phase, scan = (named.phase, named.scan) if named else ("unresolved", None)
         optimal = goal.rsb is None or (goal.name_phase and rung.scan.passed)
-        return Solution(float(fine.value - distance), float(error), float(fine.value), fine, phase, optimal, symmetric)
+        value, bound = float(fine.value - distance), float(fine.value)
+        return Solution(value, float(error), bound, fine, phase, optimal, scan, symmetric)
 
 
 def climb(objective: Objective, goal: Goal, start: Path | None = None, seeds: Sequence[Path] = ()) -> Solution:

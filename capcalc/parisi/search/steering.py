@@ -59,6 +59,10 @@ LEAST_PROGRESS, POLISHED = 0.1, 1e-3  # in noises
 FINISHED = 0.9  # the share of the tolerance that the ladder may use
 QUADRATURE_SHARE = 0.05  # beyond this share of the tolerance, the winning path is evaluated on the finest nodes
 
+# The equations of the limit look for a gap if a level's replicon is so far below its neighbour's. If the density
+# falls to 0 at the first level, its ratio is about 3/4.
+LOW_FIRST_LEVEL, LOW_LATER_LEVEL = 0.85, 1.1
+
 # Leaps: resampling a continuous part to the size that the tolerance needs.
 LEAP_PART, LEAP_SUCCESS = 0.02, 0.3  # shares of the predicted gain
 LEAP_GROWTH = (1.25, 3.0)
@@ -87,3 +91,4 @@ UNSEEN_ENERGY = 1e-4  # farther above the capacity than this, a search that find
 COOLING, COOLINGS = 4.0, range(-1, 22)
 STEEP_SIDE = 1e6  # times the rising side: stands for a side of a potential that falls faster than any x²
 TEACHER_WORK = 4e9
+LIMIT_WORK = 6e8  # for the equations of the limiting path

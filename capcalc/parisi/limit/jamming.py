@@ -1,0 +1,80 @@
+"""What the limit says at jamming: the share of contacts, and the exponents of gaps, forces and the path.
+
+At the overlap t the walk still has the deviation σ = √(1 − t) to go, and forces are resolved down to σ/λ. The share
+of walks that are within σ of a wall is therefore σ^(1 − γ), and also (σ/λ)^(1 + θ).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial import Chebyshev
+
+from capcalc.numerics.arrays import Array, suffix_sums
+from capcalc.parisi.error import margins
+from capcalc.parisi.limit.equations import RESOLUTION, Sample
+from capcalc.parisi.limit.shape import Part, across
+from capcalc.parisi.limit.solution import Estimate, Limit
+from capcalc.potentials.penalties import SetPotential
+
+_POINTS = 30
+_WINDOWS = ((0.25, 0.85), (0.15, 0.75), (0.35, 0.8))  # as shares of the continuum's span
+_RATES = np.geomspace(0.15, 1.5, 300)  # at which the corrections to a power law may die, per unit of depth
+
+
+class Exponents(NamedTuple):
+    gap: Estimate
+    force: Estimate
+    path: Estimate
+
+
+def _by_level(sample: Sample, levels: list[int]) -> Array:
+    """λ, the share of contacts, and that of the walks beside a wall. −λU″ is 1 for a contact, and 0 in the set."""
+    objective, path = sample.at.objective, sample.at.channel_path
+    outcome, wall = objective.recursion(objective.marks[0], path, RESOLUTION, sample.at.scale), objective.marks[0].potential
+    assert isinstance(wall, SetPotential)
+    freedom, found = path.tail + np.append(suffix_sums((path.tilts * path.variances)[1:]), 0), []
+    for level in levels:
+        panels, law = outcome.levels[level], outcome.laws[level]
+        held = np.maximum(-freedom[level] * panels.curvature.ravel(), 0)
+        is_near = wall.distance(panels.nodes.ravel()) < wall.narrowest_gap / 4  # and far from any ridge
+        found.append((freedom[level], law @ held**2, law @ (held**2 * (1 - held) * is_near)))
+    return np.array(found).T
+
+
+def contact_fraction(limit: Limit) -> Estimate:
+    if not limit.finest.shape.reaches_end:
+        return limit.estimate(lambda each: _by_level(each, [each.at.path.steps])[1, 0])
+    # The last node, and one far enough below it to show what the cut leaves out.
+    found = limit.estimate(lambda each: _by_level(each, [each.nodes[-1][-1], each.nodes[-1][-len(each.nodes[-1]) // 4]])[1])
+    return Estimate(found.value[0], found.error[0] + abs(found.value[0] - found.value[1]))
+
+
+def _final_slope(part: Part, series: Chebyshev, window: tuple[float, float]) -> float:
+    """Of a logarithm against the depth: the fit has two dying corrections, and one for the cut."""
+    shares = np.linspace(*window, _POINTS)
+    depth, values = part.span * (shares - shares[0]), series(2 * shares - 1)
+    dying = np.exp(-_RATES[:, None] * depth)
+    terms = np.stack(np.broadcast_arrays(depth, 1, dying, dying**2, np.exp(depth - depth[-1])), axis=2)
+    fits = np.linalg.pinv(terms) @ values
+    return float(fits[np.abs((terms @ fits[:, :, None])[:, :, 0] - values).max(axis=1).argmin(), 0])
+
+
+def exponents(limit: Limit) -> Exponents:
+    """Of a continuum that reaches overlap 1."""
+    part = limit.finest.shape.parts[-1]
+
+    def series(sample: Sample) -> Array:
+        freedom, _, beside = _by_level(sample, list(sample.nodes[-1]))
+        logs = np.log(np.maximum((freedom, beside), beside[-1] / 2))
+        fitted = [Chebyshev.fit(across(part.order), each, part.order, (-1, 1)).coef for each in logs]
+        return np.array([*fitted, np.append(sample.shape.parts[-1].series, 0)])
+
+    def measured(weights: Array, window: tuple[float, float]) -> Array:
+        freedom, beside, height = (_final_slope(part, Chebyshev(each), window) for each in np.tensordot(weights, known, 1))
+        return np.array([1 + 2 * beside, beside / (-1 / 2 - freedom) - 1, 1 / height])
+
+    known = np.array([series(each) for each in limit.samples])
+    value = measured(limit.weights, _WINDOWS[0])
+    spread = np.abs([measured(limit.weights, window) - value for window in _WINDOWS[1:]]).max(axis=0)
+    error = margins.EXPONENT_DOUBT * spread + np.abs(measured(limit.lesser_weights, _WINDOWS[0]) - value)
+    return Exponents(*map(Estimate, value, error))

@@ -1,0 +1,31 @@
+"""The name of the phase. A continuum that looks whole on a few steps can have a gap in the limit."""
+
+from capcalc.basics.errors import ComputationError
+from capcalc.parisi.search import steering
+from capcalc.parisi.search.first_order import Scan
+from capcalc.parisi.search.goal import Solution
+
+BROKEN = "RSB"
+
+
+def _is_lopsided(scan: Scan) -> bool:
+    """The levels of an even continuum have equal replicons. Where the density dips toward 0, theirs dip too."""
+    replicon = scan.at.replicon
+    if len(replicon) < 3:
+        return False
+    ratios = replicon[:-1] / replicon[1:]
+    return bool(ratios[0] < steering.LOW_FIRST_LEVEL * min(ratios[1], 1) or ratios[1:].max() > steering.LOW_LATER_LEVEL)
+
+
+def phase_of(solution: Solution) -> str:
+    scan = solution.named_on
+    if scan is None:
+        return solution.phase
+    if solution.phase != "full-RSB" or not _is_lopsided(scan):
+        return BROKEN if solution.phase == "unresolved" else solution.phase
+    from capcalc.parisi.limit.solution import has_gap  # few cases need the path's own equations
+
+    try:
+        return "mixed" if has_gap(scan) else solution.phase
+    except ComputationError:
+        return BROKEN

@@ -1,0 +1,159 @@
+"""The limit of the path: find its shape, solve it ever more finely, and extrapolate."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from capcalc.basics.errors import UnreachableError
+from capcalc.numerics.arrays import Array
+from capcalc.parisi.error import margins
+from capcalc.parisi.limit import guess
+from capcalc.parisi.limit.equations import Sample, Solver
+from capcalc.parisi.limit.shape import Shape
+from capcalc.parisi.objective import Budget, Iterate, Objective
+from capcalc.parisi.search import steering
+from capcalc.parisi.search.first_order import Scan
+from capcalc.parisi.search.goal import Goal, Solution
+from capcalc.parisi.search.ladder import climb
+from capcalc.parisi.search.newton import stationary
+
+_ROUGH = 1e-4  # the precision of a solution that only leads to another
+_MOST_GAPS = 3
+_FINENESSES = (1, 2, 3)
+START_GOAL = Goal(tolerance=1e-7, floor=1e-10)
+# A continuum that reaches overlap 1 is cut off this much deeper than it begins, as far as the arithmetic allows.
+# Where c vanishes with the cut, its power laws set in slowly.
+_REACH, _REACH_IF_CRITICAL, _DEEPEST = 13.0, 21.0, 26.0
+_STRIDE, _FIRST_STRIDE, _LEAST_STRIDE = 2.5, 3.0, 1.0  # of a deepening: in spans; and twice in depth
+_CRITICAL_SHARE = 0.3
+_MISMATCH = 5.0  # errors by which the limit's value may differ from the ladder's
+
+
+class Estimate(NamedTuple):
+    value: Array
+    error: Array
+
+
+def _richardson(samples: Sequence[Sample]) -> Array:
+    """The weights that take values at these finenesses to the limit."""
+    spacings = np.array([each.fineness**-2.0 for each in samples])
+    return np.linalg.solve(np.vander(spacings, increasing=True).T, np.eye(len(samples))[0])
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The limit of anything is a weighted sum of its values on the samples, and so is a lesser estimate of it."""
+
+    samples: Sequence[Sample]
+    weights: Array
+    lesser_weights: Array
+
+    @classmethod
+    def of_series(cls, samples: Sequence[Sample]) -> "Limit":
+        return cls(samples, _richardson(samples), np.append(0, _richardson(samples[1:])))
+
+    @classmethod
+    def of_steps(cls, *paths: Iterate) -> "Limit":
+        """The last path is the limit, and the first a lesser estimate."""
+        picks = np.eye(len(paths))
+        return cls([Sample(guess.stepped_shape(each), 1, each) for each in paths], picks[-1], picks[0])
+
+    @property
+    def finest(self) -> Sample:
+        return self.samples[-1]
+
+    @property
+    def is_continuous(self) -> bool:
+        return any(part.order for part in self.finest.shape.parts)
+
+    @property
+    def is_critical(self) -> bool:
+        """Whether it is a jamming at which c is 0."""
+        return _is_critical(self.finest.shape, self.finest.at.objective)
+
+    def estimate(self, quantity: Callable[[Sample], ArrayLike]) -> Estimate:
+        return self.combined([quantity(each) for each in self.samples])
+
+    def combined(self, values: ArrayLike) -> Estimate:
+        """From a value for each sample."""
+        value, lesser = (np.tensordot(each, values, 1) for each in (self.weights, self.lesser_weights))
+        doubt = max(margins.LIMIT_NOISE, *(each.doubt for each in self.samples[1:] or self.samples))
+        return Estimate(value, np.abs(value - lesser) + doubt * np.abs(value))
+
+
+def _is_critical(shape: Shape, objective: Objective) -> bool:
+    return shape.reaches_end and objective.is_scale_free and shape.last_share > _CRITICAL_SHARE
+
+
+def _for_equations(objective: Objective) -> Objective:
+    return Objective(objective.model, objective.rule, Budget(steering.LIMIT_WORK))
+
+
+def _with_gaps(solver: Solver) -> Shape:
+    samples = [solver.solve(fineness, _ROUGH) for fineness in _FINENESSES[:2]]
+    return guess.with_gaps(samples[-1].shape.at(_richardson(samples) @ [each.shape.unknowns for each in samples]))
+
+
+def _settled(scan: Scan, objective: Objective) -> Solver:
+    """Open gaps until no height falls."""
+    shape = guess.first_shape(scan)
+    for _ in range(_MOST_GAPS):
+        solver, parts = Solver(objective, shape), len(shape.parts)
+        if len((shape := _with_gaps(solver)).parts) == parts:
+            return solver
+    raise UnreachableError("the limiting path has too many gaps")
+
+
+def _solver_for(scan: Scan, objective: Objective) -> Solver:
+    solver = _settled(scan, objective)
+    shape = solver.samples[1].shape
+    while shape.reaches_end:
+        top = shape.parts[-1]
+        cut = min(top.lower + (_REACH_IF_CRITICAL if _is_critical(shape, objective) else _REACH), _DEEPEST)
+        if (stride := min(cut - top.upper, max(_STRIDE * top.span, _FIRST_STRIDE))) < _LEAST_STRIDE:
+            break
+        solver = Solver(objective, guess.deepened(shape, stride, objective.is_scale_free))
+        shape = solver.solve(1, _ROUGH).shape
+    finer = replace(shape, parts=tuple(map(guess.resolved, shape.parts)))
+    return Solver(objective, finer) if len(finer.unknowns) > len(shape.unknowns) else solver
+
+
+def _require_optimal(limit: Limit, solution: Solution) -> None:
+    """The equations have other solutions too: with an atom that would split, a negative weight, or a higher value."""
+    (value, error), finest = limit.estimate(lambda each: each.value), limit.finest
+    atoms = [levels[0] for levels in finest.nodes if len(levels) == 1]
+    splits = limit.estimate(lambda each: each.replicon[[levels[0] for levels in each.nodes if len(levels) == 1]])
+    jumps = limit.estimate(lambda each: each.shape.jumps)
+    if (
+        abs(value - solution.value) > _MISMATCH * (error + solution.error)
+        or (atoms and (splits.value > splits.error).any())
+        or (jumps.value < -jumps.error - _MISMATCH * max(part.truncation for part in finest.shape.parts)).any()
+    ):
+        raise UnreachableError("the equations of the limiting path led to a solution that is not the minimum")
+
+
+def best_steps(at: Iterate) -> Limit:
+    """The best path that has as many steps as this one."""
+    return Limit.of_steps(at, stationary(at))
+
+
+def has_gap(scan: Scan) -> bool:
+    return len(_with_gaps(Solver(_for_equations(scan.at.objective), guess.first_shape(scan))).parts) > 1
+
+
+def limit_of(solution: Solution) -> Limit:
+    """From a ladder that has met the START_GOAL."""
+    assert solution.named_on is not None
+    if solution.named_on.passed:
+        return best_steps(solution.best)
+    solver = _solver_for(solution.named_on, _for_equations(solution.best.objective))
+    limit = Limit.of_series([solver.solve(fineness) for fineness in _FINENESSES])
+    _require_optimal(limit, solution)
+    return limit
+
+
+def limit_near(at: Iterate) -> Limit:
+    return limit_of(climb(_for_equations(at.objective), START_GOAL, at.point))
