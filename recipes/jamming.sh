@@ -1,9 +1,20 @@
 #!/usr/bin/env bash
-# How are the gaps and forces distributed at jamming, and is it isostatic?
+# Which sets jam as the negative perceptron does, with its power laws of small gaps and forces?
 set -euo pipefail
 
-capcalc spherical --margin 0.5,-0.5 --show fields -o jamming.csv --plot jamming.pdf
+if [[ ${1:-} == --quick ]]; then
+  capcalc jamming --margin 0.5 --show fields -o jamming.csv --plot jamming.png
+  exit
+fi
 
-# Contacts per spin: fewer than 1 at a positive margin, and 1 at a negative one.
-capcalc spherical --margin 0.5,-0.5 --show fields --format tsv --columns margin,capacity,contact_fraction |
-  uniq | awk 'NR > 1 { printf "margin %s: %.2f contacts per spin\n", $1, $2 * $3 }'
+capcalc jamming --margin 0.5,-0.5 --show fields -o jamming.csv --plot jamming.png
+
+capcalc batch - --command jamming --format table \
+  --columns set,margin,K,isostatic,gap_exponent,force_exponent,path_exponent <<'CASES'
+set,margin,K
+halfspace,-0.5,
+halfspace,-2,
+slab,,1
+ufunc,,1
+wedge,,2.5
+CASES

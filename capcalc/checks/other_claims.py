@@ -65,9 +65,14 @@ def _same_number(name: str, claimed: Any, fresh: Result, tol: float) -> bool | N
     digits, value = fresh.styles()[name].digits, getattr(fresh, name)
     if digits == Digits.MAGNITUDE:  # a measure of one run's own arithmetic
         return None
-    share = _SECONDARY * math.sqrt(tol) if digits == Digits.SECONDARY else _ROUNDING
+    is_secondary = digits in (Digits.SECONDARY, Digits.OVERLAP)
+    share = _SECONDARY * math.sqrt(tol) if is_secondary else _ROUNDING
+    claims, values = (each if isinstance(each, list | tuple) else [each] for each in (claimed, value))
     try:
-        return bool(abs(number(claimed, name) - value) <= share * (abs(value) + share * (digits == Digits.SECONDARY)))
+        return len(claims) == len(values) and all(
+            abs(number(claim, name) - each) <= share * (abs(each) + share * is_secondary)
+            for claim, each in zip(claims, values, strict=True)
+        )
     except InputError:
         return False
 

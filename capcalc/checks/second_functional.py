@@ -1,16 +1,20 @@
 """The whole functional at a saved path, and its first-order condition, by the independent recursion."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp, softmax
 
 from capcalc.basics.overlap_path import OverlapPath
 from capcalc.checks.second_recursion import Recursion, Source
 from capcalc.numerics.arrays import TINY, Array, Mask
 from capcalc.parisi.functional.correlation import LINEAR, Correlation
+from capcalc.parisi.priors.alphabet import Site
 
+_SIGNS = Site(np.array([-1.0, 1.0]), np.zeros(2))
 _COARSER = 6
 _LAW_CELL = 0.35  # the widest cell, in standard deviations, on which the law of the walk is resolved
 _LOG_COSH_JOINTS = np.array([-8.0, -3, -1, 0, 1, 3, 8])
@@ -35,17 +39,22 @@ class Steps(NamedTuple):
     heights: Array
     tail: float  # 1 − q_n, or c
     a: Array | None
+    start: float = 0.0  # the overlap that a teacher gives
 
     @classmethod
-    def of(cls, path: OverlapPath) -> "Steps":
+    def of(cls, path: OverlapPath, start: float = 0.0) -> "Steps":
         fields = None if path.a is None else np.array(path.a)
         if path.c is None:
-            return cls(np.array(path.q), np.array(path.gamma)[:-1], 1 - path.q[-1], fields)
-        return cls(np.append(path.q, 1), np.array(path.mu), path.c, fields)
+            return cls(np.array(path.q), np.array(path.gamma)[:-1], 1 - path.q[-1], fields, start)
+        return cls(np.append(path.q, 1), np.array(path.mu), path.c, fields, start)
 
     def seen_through(self, correlation: Correlation, cold: bool) -> "Steps":
         tail = self.tail * correlation.top_slope if cold else float(correlation.loss(np.array([self.tail]))[0])
         return self._replace(q=np.maximum.accumulate(np.maximum(1 - correlation.loss(1 - self.q), 0)), tail=tail)
+
+    @property
+    def variances(self) -> Array:
+        return np.diff(self.q, prepend=self.start)
 
     @property
     def freedom(self) -> float:
@@ -75,6 +84,7 @@ class Functional:
     exact_tails: bool = False
     widest: float = math.inf  # a cap on the cells, which the law of the walk needs where U itself is a parabola
     correlation: Correlation = LINEAR
+    site_at: Callable[[OverlapPath], Site | None] = lambda _: None  # its multiplier is the solver's, and is checked
 
     def coarser(self) -> "Functional":
         return replace(self, accuracy=_COARSER * self.accuracy, exact_tails=False)
@@ -82,7 +92,7 @@ class Functional:
     def channel(self, path: Steps, derivatives: bool = False) -> tuple[float, Array]:
         """Φ, and its gradient in the heights."""
         path = path.seen_through(self.correlation, self.cold)
-        variances, tilts = np.diff(path.q, prepend=0), np.append(0, path.heights)
+        variances, tilts = path.variances, np.append(0, path.heights)
         phi, gradient = 0.0, np.zeros(len(path.heights))
         for probability, source in self.sources:
             error = self.accuracy * self.scale * min(1 / (probability * len(self.sources)), _RAREST)
@@ -106,6 +116,22 @@ class Functional:
         )
 
 
+class _Spin:
+    """log E exp(σx + b s(σ)), and means under that weight."""
+
+    def __init__(self, site: Site) -> None:
+        self.letters, self.statistic, self._tilts = site.letters, site.statistic, site.multiplier * site.statistic
+        self.is_even, gaps = site.is_even, np.diff(site.letters)
+        around = _LOG_COSH_JOINTS if len(gaps) == 1 else np.zeros(1)
+        self.joints = np.unique(-np.diff(self._tilts)[:, None] / gaps[:, None] + 2 * around / gaps[:, None])
+
+    def value(self, x: Array) -> Array:
+        return np.asarray(logsumexp(x[..., None] * self.letters + self._tilts, axis=-1) - math.log(len(self.letters)))
+
+    def mean(self, x: Array, values: Array) -> Array:
+        return np.asarray(softmax(x[..., None] * self.letters + self._tilts, axis=-1) @ values)
+
+
 def _ising_cost(functional: Functional, path: Steps, overlaps_from_fields: bool) -> tuple[Steps, float, Array, float]:
     assert path.a is not None
     fields, cold = path.a, functional.cold
@@ -113,15 +139,21 @@ def _ising_cost(functional: Functional, path: Steps, overlaps_from_fields: bool)
     unit = math.sqrt(fields[-1]) if cold else 1
     variances, tilts = np.diff(fields, prepend=0) / unit**2, np.append(0, path.heights) * unit
     drift, deviation = float(tilts @ variances), math.sqrt(fields[-1]) / unit
-    top = np.abs if cold else lambda x: np.logaddexp(x, -x) - math.log(2)
-    source = Source(top, np.zeros(1) if cold else _LOG_COSH_JOINTS, (-drift, drift), even=True)
+    site = functional.site_at(OverlapPath(tuple(path.q), (*path.heights, 1), a=tuple(fields)))
+    spin = _Spin(site or _SIGNS)
+    drift *= float(np.abs(spin.letters).max())
+    source = Source(
+        np.abs if cold else spin.value, np.zeros(1) if cold else spin.joints, (-drift, drift), even=spin.is_even
+    )
     error = (
         _FIELD_ACCURACY
         * functional.accuracy
         * (deviation if cold else min(max(fields[-1], _LEAST_FIELD), max(_FIELD_ACCURACY * deviation, 1)))
     )
     recursion = Recursion(source, variances, tilts, 0, True, error, widest=_LAW_CELL)
-    passage = recursion.passage(lambda cells: np.sign(cells.points[:, [1, 1, 1]]) if cold else np.tanh(cells.points))
+    passage = recursion.passage(
+        lambda cells: np.sign(cells.points[:, [1, 1, 1]]) if cold else spin.mean(cells.points, spin.letters)
+    )
     overlaps = np.minimum(np.maximum.accumulate(passage.mean_square_slopes), 1)
     tail = 2 * passage.density_at_zero / unit if cold else 1 - overlaps[-1]
     if overlaps_from_fields:
@@ -134,6 +166,10 @@ def _ising_cost(functional: Functional, path: Steps, overlaps_from_fields: bool)
     slack = float(
         weights * (overlaps - path.q) ** 2 @ ((fields + 1) / np.maximum(1 - np.minimum(overlaps, path.q), _LEAST_TAIL))
     )
+    if site:  # the cost is a minimum over the multiplier, at which the statistic has the mean 0
+        law, x = passage.top_law, recursion.levels[-1].points.ravel()
+        means = spin.mean(x, spin.statistic)
+        slack += float((law @ means) ** 2 / (law @ (spin.mean(x, spin.statistic**2) - means**2)))
     if cold:
         slack += fields[-1] * (tail - path.tail) ** 2 / max(tail, path.tail, TINY)
     return path, cost, unit**2 * passage.tilt_gradient - products / 2, slack
@@ -141,7 +177,7 @@ def _ising_cost(functional: Functional, path: Steps, overlaps_from_fields: bool)
 
 def _spherical_cost(functional: Functional, path: Steps, _: bool) -> tuple[Steps, float, Array, float]:
     """In closed form, and its gradient in the heights by a complex step."""
-    variances = np.diff(path.q, prepend=0)
+    variances = path.variances
     count = len(path.heights)
     tilts = np.hstack((np.zeros((count + 1, 1)), path.heights + 1j * _COMPLEX_STEP * np.eye(count + 1, count, -1)))
     rises = tilts * variances
@@ -155,13 +191,13 @@ def _spherical_cost(functional: Functional, path: Steps, _: bool) -> tuple[Steps
 
 
 # Each gives the path, the cost, its gradient in the heights, and its slack.
-COSTS = {"ising": _ising_cost, "spherical": _spherical_cost}
+COSTS = {"ising": _ising_cost, "discrete": _ising_cost, "spherical": _spherical_cost}
 
 
 def _with_probes(path: Steps, cold: bool) -> tuple[Steps, Mask]:
     """The path with levels of weight 0 between and around its own, and which levels are its own."""
     own = path.q if path.a is None else path.a
-    ends = np.append(0, own)
+    ends = np.append(path.start if path.a is None else 0, own)
     fractions = _BETWEEN[1:2] if len(own) > 4 else _BETWEEN
     probes = [(ends[:-1, None] + np.diff(ends)[:, None] * fractions).ravel()]
     wide = np.diff(ends) > _WIDE * own[-1]
@@ -175,8 +211,8 @@ def _with_probes(path: Steps, cold: bool) -> tuple[Steps, Mask]:
     times = np.unique(np.concatenate((own, *probes)))
     heights = np.concatenate(([0], path.heights, [1]))[own.searchsorted(times[:-1], side="right")]
     if path.a is not None:
-        return Steps(times, heights, path.tail, times), np.isin(times, own)
-    return Steps(times, heights, path.tail - (times[-1] - own[-1]), None), np.isin(times, own)
+        return Steps(times, heights, path.tail, times, path.start), np.isin(times, own)
+    return Steps(times, heights, path.tail - (times[-1] - own[-1]), None, path.start), np.isin(times, own)
 
 
 def first_order_gain(functional: Functional, path: Steps, least: float) -> float:

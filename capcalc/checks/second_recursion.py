@@ -30,6 +30,8 @@ class Source(NamedTuple):
     period: float | None = None
     even: bool = False
     reach: float = 8.0  # in standard deviations
+    start: tuple[Array, Array] = (np.zeros(1), np.ones(1))  # the points at which the walk begins, and their weights
+    start_time: float = 0.0  # their variance
 
 
 class Passage(NamedTuple):
@@ -37,6 +39,7 @@ class Passage(NamedTuple):
     tilt_gradient: Array  # on each layer but the lowest
     mean_square_slopes: Array  # E U′² at each level, if the slope at the top was given
     density_at_zero: float  # of the walk at the top
+    top_law: Array  # on the points of the top's cells
 
 
 def _hard_top(intervals: Array, variance: float) -> Callable[[Array], Array]:
@@ -69,7 +72,7 @@ class Recursion:
         self.exact_tails, self.widest = exact_tails, widest
         self.source, self.variances, self.tilts, self.error = source, np.maximum(variances, _EMPTY), tilts, error
         self.cutoff = source.reach**2 / 2 - (2 if exact_tails else 9)
-        times = self.variances.cumsum()
+        times = source.start_time + self.variances.cumsum()
         self.levels: list[Cells] = []
         smoothing = 0 if cold else tail
         function = self._top(tail, cold, float(times[-1]) + smoothing)
@@ -84,7 +87,8 @@ class Recursion:
             self.levels.insert(0, cells)
             function = self._transform(cells, self.variances[index], tilts[index])
         assert not isinstance(function, Cells)
-        self.value = float(function(np.zeros(1))[0])
+        self._first_values = function(source.start[0])
+        self.value = float(source.start[1] @ self._first_values)
 
     def _fit(
         self,
@@ -154,9 +158,7 @@ class Recursion:
 
     def passage(self, top_slope: Callable[[Cells], Array] | None = None) -> Passage:
         """Push the law of the walk up through the layers. Given the slope at the top, carry it down too."""
-        law: Array = np.ones(1)
-        x: Array = np.zeros(1)
-        below: Array = np.array([self.value])
+        (x, law), below = self.source.start, self._first_values
         kernels, laws, gradient = [], [], []
         for stored, variance, tilt in zip(self.levels, self.variances, self.tilts, strict=True):
             cells = stored.tiled(self.source.period, self.source.reach * math.sqrt(variance))
@@ -184,4 +186,4 @@ class Recursion:
             for (found, weights, rows), law in zip(kernels[::-1], laws[::-1], strict=True):
                 squares.append(law @ slope.ravel() ** 2)
                 slope = quadrature.mean_of(found, weights, slope.reshape(-1, 3), rows)
-        return Passage(self.value, np.array(gradient[1:]), np.array(squares[::-1]), float(density))
+        return Passage(self.value, np.array(gradient[1:]), np.array(squares[::-1]), float(density), laws[-1])

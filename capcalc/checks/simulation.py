@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 
 import numpy as np
 from scipy.optimize import nnls
@@ -12,7 +13,9 @@ from capcalc.basics.errors import InputError
 from capcalc.commands.of_sets import Simulation
 from capcalc.constraints.closed_set import ClosedSet
 from capcalc.numerics.arrays import Array
-from capcalc.quantities.constraint import Constraint, capacity_alone
+from capcalc.potentials.penalties import log_probability
+from capcalc.quantities.constraint import Solvable, capacity_alone
+from capcalc.quantities.discrete import Alphabet
 
 MOST_ISING_SPINS = 30
 _BIT_SPINS, _ROW_SPINS = 10, 15  # the spins that index the bits of a row, and the rows of a block
@@ -20,21 +23,22 @@ _MOST_WORK = 4e11  # in machine words: some ten minutes
 _TIE = 1e-9  # sums of signs can lie exactly on a wall, and the set is closed
 _LIMIT_TOLERANCE = 1e-6
 _CALL_WORK, _SOLVER_WORK, _FIRST_GUESS = 3e4, 1e6, 2.5
+_BLOCK_STATES, _STATE_WORK, _MOST_LOG_STATES = 2**16, 30, 100
 Patterns = Callable[[int], Array]
 
 
 @dataclass(frozen=True)
 class SimulationQuestion:
-    constraint: Constraint
+    constraint: Solvable
     N: int
     samples: int
     seed: int
     patterns: str
 
     def solve(self) -> Simulation:
-        if self.constraint.prior.name not in _SOLVERS:
-            raise InputError(f"there is no exact method for {self.constraint.prior.name} spins", "spins")
-        longest_run = _SOLVERS[self.constraint.prior.name](self)
+        if self.constraint.spins not in _SOLVERS:
+            raise InputError(f"there is no exact method for {self.constraint.spins} spins", "spins")
+        longest_run = _SOLVERS[self.constraint.spins](self)
         streams = (
             _stream(np.random.default_rng([self.seed, self.N, sample]), self.N, self.patterns)
             for sample in range(self.samples)
@@ -75,7 +79,7 @@ def _ising_solver(case: SimulationQuestion) -> Callable[[Patterns], int]:
             f"enumeration is exact only because it visits all 2^N states: N must be at most {MOST_ISING_SPINS}", "N"
         )
     ends = np.array(closed.intervals)
-    expected = case.constraint.annealed(math.log(2)) * size
+    expected = size * math.log(2) / -log_probability(closed)
     if case.patterns == "sign":  # a projection then lies on a lattice, which may miss the gaps
         lattice = np.arange(-size, size + 1, 2)[:, None] / math.sqrt(size)
         outside = ~((ends[:, 0] - _TIE <= lattice) & (lattice <= ends[:, 1] + _TIE)).any(axis=1)
@@ -124,6 +128,38 @@ def longest_ising_run(pattern: Patterns, size: int, closed: ClosedSet) -> int:
     return longest
 
 
+def _alphabet_solver(case: SimulationQuestion) -> Callable[[Patterns], int]:
+    assert isinstance(case.constraint, Alphabet)
+    letters, closed = np.array(case.constraint.letters), case.constraint.closed
+    if case.patterns != "gaussian":
+        raise InputError("random signs may never fall outside the set: an alphabet needs Gaussian patterns", "patterns")
+    # Each pattern removes a share of the states, but each block goes on until its last state is gone.
+    rate, log_states = -log_probability(closed), min(case.N * math.log(len(letters)), _MOST_LOG_STATES)
+    blocks = math.exp(log_states) / _BLOCK_STATES + 1
+    _require_feasible_work(
+        case.samples
+        * (_STATE_WORK * math.exp(log_states) * (1 + 1 / rate) + blocks * _CALL_WORK * (1 + log_states / rate))
+    )
+    return lambda pattern: longest_alphabet_run(pattern, case.N, letters, closed)
+
+
+def longest_alphabet_run(pattern: Patterns, size: int, letters: Array, closed: ClosedSet) -> int:
+    """Enumerate every state but the zero vector, in blocks that share their last weights."""
+    low = min(size, int(math.log(_BLOCK_STATES, len(letters))))
+    states = letters[np.indices((len(letters),) * low).reshape(low, -1).T]
+    squares, walls, longest = (states**2).sum(axis=1), np.array(closed.intervals).ravel(), 0
+    for fixed in map(np.array, product(letters, repeat=size - low)):
+        norms, met = np.sqrt(squares + fixed @ fixed), -1
+        alive, norms = states[norms > 0], norms[norms > 0]
+        while len(alive):
+            met += 1
+            weights = pattern(met)
+            inside = walls.searchsorted((alive @ weights[:low] + fixed @ weights[low:]) / norms) % 2 == 1
+            alive, norms = alive[inside], norms[inside]
+        longest = max(longest, met)
+    return longest
+
+
 def _spherical_solver(case: SimulationQuestion) -> Callable[[Patterns], int]:
     lower, upper = case.constraint.closed.intervals[0]
     margin = lower if math.isinf(upper) else -upper
@@ -155,4 +191,4 @@ def longest_spherical_run(pattern: Patterns, size: int, margin: float) -> int:
     return met
 
 
-_SOLVERS = {"ising": _ising_solver, "spherical": _spherical_solver}
+_SOLVERS = {"ising": _ising_solver, "spherical": _spherical_solver, "discrete": _alphabet_solver}

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from capcalc.channels.base import Channel
+from capcalc.channels.base import Channel, ListedChannel, Mark
 from capcalc.channels.formula import FormulaChannel
 from capcalc.channels.laws import ContinuousLaw
 from capcalc.channels.sets import SetChannel
@@ -15,6 +15,7 @@ from capcalc.formulas.partition import Search, partition
 from capcalc.formulas.tree import Node
 from capcalc.numerics.arrays import Array
 from capcalc.numerics.audit import exact_log_mass
+from capcalc.potentials.penalties import SetPotential
 from capcalc.quadrature.rules import composite
 
 REACH = 8.0  # in standard deviations
@@ -61,6 +62,14 @@ def _of_set(channel: SetChannel, freedom: float) -> Source:
     )
 
 
+def _of_label(mark: Mark, freedom: float) -> Source:
+    """The law of the teacher's projection, given the label, is the solver's."""
+    wall, start = mark.potential, mark.start
+    assert isinstance(wall, SetPotential)
+    rule = start.rule(wall.joints, np.full(len(wall.joints), math.sqrt(1 - start.time) / 2))
+    return _of_set(SetChannel(wall.closed), freedom)._replace(start=rule, start_time=start.time)
+
+
 def _of_tree(tree: Node, freedom: float) -> Source:
     def values(x: Array) -> Array:
         return np.array(tree(x=x))
@@ -82,6 +91,8 @@ def sources_of(channel: Channel, freedom: float, order: int) -> list[tuple[float
     """Each with its probability. `order` is that of the panels of a continuous mark."""
     if isinstance(channel, SetChannel):
         return [(1, _of_set(channel, freedom))]
+    if isinstance(channel, ListedChannel):
+        return [(mark.probability, _of_label(mark, freedom)) for mark in channel.listed]
     assert isinstance(channel, FormulaChannel)
     rules = [_rule(law, edges, order) for law, edges in zip(channel.continuous, channel.edges, strict=True)]
     found = []

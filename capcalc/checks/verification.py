@@ -45,6 +45,8 @@ class VerificationQuestion:
         command = command_in(self.record)
         options = command.read(options_in(self.record, command))
         if isinstance(question := command.ask(**options), Verifiable):
+            if not has_path(self.record) and (options.get("teacher") or options.get("alphabet")):
+                raise InputError("with a teacher or an alphabet, only a result that has a path can be checked", "path")
             return _Checker(self.record, command, options, question).result()
         from capcalc.checks.reproof import ProofQuestion, reproved  # only a certificate pays for importing flint
 
@@ -75,6 +77,7 @@ def _functional(model: Model, path: Steps, order: int) -> Functional:
         combination.field**2,
         exact_tails=True,
         correlation=correlation,
+        site_at=model.prior.site_at,
     )
 
 
@@ -84,7 +87,10 @@ class _PathCheck:
     def __init__(self, model: Model, path: OverlapPath, claimed: float | None) -> None:
         if model.prior.name not in COSTS:
             raise ComputationError(f"there is no second quadrature for {model.prior.name} spins")
-        self._model, self._path = model, Steps.of(path)
+        start = model.channel.marks(model.channel.first_rule)[0].start.time
+        if min(path.q, default=1) < start - _ROUNDING:
+            raise InputError("the path's q must not lie below r²", "path")
+        self._model, self._path = model, Steps.of(path, start)
         self._is_averaged = bool(model.channel.first_rule)
         self._functional = functional = _functional(model, self._path, _FINE_ORDER)
         self.reading, earlier = functional.read(self._path), self._coarser.read(self._path)
@@ -209,7 +215,7 @@ class _Checker:
 
     def _with_path(self) -> tuple[dict[str, Any], list[str]]:
         """The fields of the result, and the faults in the record's description of its path."""
-        is_hard = isinstance(self.model.channel, SetChannel) and self.model.channel.is_hard
+        is_hard = self.model.channel.marks(self.model.channel.first_rule)[0].potential.hard
         path = path_in(self.record, self.model, is_hard)
         # A result that calls itself only the best of so many steps does not claim to be optimal.
         is_optimal = self.most_steps is None or self.record.get("phase") in _DISCRETE_PHASES
@@ -263,10 +269,13 @@ class _Checker:
         return [f"the headline is {claimed:.9g}, but solving again gives {fresh.value:.9g}"]
 
     def _load_faults(self) -> list[str]:
-        if self.record.get("alpha_fraction") is None or not isinstance(self.model.channel, SetChannel):
+        constraint = self.statement.constraint
+        if constraint is None and isinstance(self.model.channel, SetChannel):
+            constraint = Constraint(self.model.prior, self.model.channel.closed)
+        if self.record.get("alpha_fraction") is None or constraint is None:
             return []
         tol, fraction = self.options["tol"], number(self.record["alpha_fraction"], "alpha_fraction")
-        capacity = capacity_alone(Constraint(self.model.prior, self.model.channel.closed), tol)[0]
+        capacity = capacity_alone(constraint, tol)[0]
         share = self.model.combination.load / capacity
         return [f"alpha is {share:.7g} of the capacity, not {fraction:g}"] * (abs(share - fraction) > 3 * tol * share)
 

@@ -94,7 +94,7 @@ def _format_for(layout: Layout, destination: Destination) -> Format:
     is_one_row = layout.table.is_single and not layout.has_several_rows_a_case
     if destination.columns is not None:
         columns = layout.chosen(destination.columns, structured)
-    elif name == "table" and is_one_row:
+    elif name == "table" and (is_one_row or (layout.is_one_law and destination.format is destination.file is None)):
         from capcalc.cli.views import Summary
 
         return Summary(layout.table.given, destination.is_terminal)

@@ -1,7 +1,6 @@
 """The terminal views: a summary of one result, and a table that is printed row by row."""
 
 import io
-import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from rich.cells import cell_len
@@ -11,6 +10,7 @@ from rich.text import Text
 
 from capcalc.basics.spelling import printable
 from capcalc.cli import wording
+from capcalc.cli.sketches import sketch_of_law, sketch_of_path
 from capcalc.commands import command_of
 from capcalc.commands.results import SUCCESSES
 from capcalc.constraints.named import PARAMETERS
@@ -18,11 +18,8 @@ from capcalc.tables.digits import readable, style_of
 from capcalc.tables.formats import Format
 from capcalc.tables.layout import Row
 
-_SKETCH_WIDTH, _SKETCH_HEIGHT = 50, 5
-_BLOCKS = " ▁▂▃▄▅▆▇█"
 _INPUT_WIDTHS, _NUMBER_WIDTH = {"spins": 9, "set": 10}, 11
 _NOT_DETAILS = ("error", "guarantee", "status", "message", "part", "parts")
-_SHORT_PATH, _OVERHANG = 0.4, 1.5  # a path that ends below this overlap is sketched to a little past its end
 
 
 def _render(parts: Sequence[RenderableType], terminal: bool, wrap: bool) -> str:
@@ -79,16 +76,25 @@ class Aligned(Format):
 
 
 class Summary(Format):
-    """One result: the answer first, then what it means and what is proved. `columns` are the options given."""
+    """One result: the answer first, then what it means and what is proved. `columns` are the options given.
+
+    The rows of a law are collected, and sketched.
+    """
 
     def __init__(self, columns: Sequence[str], terminal: bool) -> None:
         super().__init__(columns)
-        self._terminal = terminal
+        self._terminal, self._law = terminal, list[Row]()
 
     def line(self, row: Row) -> str:
+        if "shown_columns" in row:
+            self._law.append(row)
+            if row["part"] < row["parts"]:
+                return ""
         parts = [*_answer(row), Text(), self._details(row)]
-        if row["path"] and row["path"]["q"]:
-            parts += [Text(), *sketch(row["path"])]
+        if self._law:
+            parts += [Text(), *sketch_of_law(self._law)]
+        elif row["path"] and row["path"]["q"]:
+            parts += [Text(), *sketch_of_path(row["path"])]
         return _render(parts, self._terminal, wrap=True)
 
     def _details(self, row: Row) -> Table:
@@ -102,12 +108,22 @@ class Summary(Format):
         ]
         details.add_row("case", Text(", ".join(f"{name} {readable(name, row)}" for name in inputs)))
         for name, style in command.result.styles().items():
-            if row.get(name) is not None and not style.meaning and name not in _NOT_DETAILS:
+            if (
+                row.get(name) is not None
+                and not style.meaning
+                and name not in _NOT_DETAILS
+                and not _is_own_error(name, row)
+            ):
                 note = wording.PHASES[row[name]] if name == "phase" else style.note
                 if name == command.result.error_belongs_to:
                     note = f"{note}, with the error {readable('error', row)}"
-                details.add_row(name, Text.assemble(readable(name, row), (f"  ({note})" if note else "", "dim")))
+                error = f" ± {readable(f'{name}_error', row)}" if row.get(f"{name}_error") else ""
+                details.add_row(name, Text.assemble(readable(name, row), error, (f"  ({note})" if note else "", "dim")))
         return details
+
+
+def _is_own_error(name: str, row: Row) -> bool:
+    return name.endswith("_error") and name.removesuffix("_error") in row
 
 
 def _answer(row: Row) -> Iterator[RenderableType]:
@@ -127,30 +143,3 @@ def _answer(row: Row) -> Iterator[RenderableType]:
         )
     if succeeded and (proved := wording.guarantee(row)):
         yield Text(proved)
-
-
-def sketch(path: Row) -> list[Text]:
-    """γ(q), or μ(q) over its largest value, in block characters."""
-    is_cold = "mu" in path
-    heights = path["mu" if is_cold else "gamma"]
-    end = (
-        1 if is_cold or path["q"][-1] > _SHORT_PATH or path["q"][-1] == 0 else float(f"{_OVERHANG * path['q'][-1]:.1g}")
-    )
-    # The logarithm keeps the lower steps of μ in sight beside its huge last ones.
-    scaled = [
-        math.log1p(each / heights[0]) / math.log1p(heights[-1] / heights[0]) if is_cold else each for each in heights
-    ]
-    columns = [
-        max(
-            [0, *(height for q, height in zip(path["q"], scaled, strict=True) if q < end * (place + 1) / _SKETCH_WIDTH)]
-        )
-        for place in range(_SKETCH_WIDTH)
-    ]
-    labels = {_SKETCH_HEIGHT - 1: f"{heights[-1]:.3g}", _SKETCH_HEIGHT // 2: "log μ" if is_cold else "γ", 0: "0"}
-    lines = []
-    for level in reversed(range(_SKETCH_HEIGHT)):
-        blocks = "".join(
-            _BLOCKS[min(max(math.ceil(8 * (_SKETCH_HEIGHT * height - level)), 0), 8)] for height in columns
-        )
-        lines.append(Text.assemble((f"{labels.get(level, ''):>8} │", "dim"), (blocks, "cyan")))
-    return [*lines, Text(f"{'':>9}0{'overlap q':^{_SKETCH_WIDTH - 2}}{end:g}", "dim")]

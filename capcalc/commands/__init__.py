@@ -16,4 +16,14 @@ def command_of(name: str) -> Command:
     return COMMANDS.get(name, VERIFY)
 
 
-__all__ = ["COMMANDS", "OPTIONS", "VERIFY", "Command", "command_of", "of_alphabets", "of_jamming", "of_potentials", "of_sets"]
+__all__ = [
+    "COMMANDS",
+    "OPTIONS",
+    "VERIFY",
+    "Command",
+    "command_of",
+    "of_alphabets",
+    "of_jamming",
+    "of_potentials",
+    "of_sets",
+]

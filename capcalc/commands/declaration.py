@@ -154,7 +154,10 @@ class Command:
                 raise InputError(f"{self.name} needs {name}: give --{name} {option.metavar}. {option.help}", name)
             if name in given and (rival := next((each for each in self._excluded_by(name) if each in given), None)):
                 raise UsageError(f"give either {name} or {option.instead_of[-1]}, not both: drop {rival}", rival)
-            if option.instead_of and not option.is_extra and not given.keys() & {name, option.instead_of[-1]}:
+            is_replaced = any(name in self.options[each].instead_of for each in given)
+            if option.instead_of and not (
+                option.is_extra or is_replaced or given.keys() & {name, option.instead_of[-1]}
+            ):
                 other = option.instead_of[-1]
                 raise InputError(
                     f"{self.name} needs --{name} {option.metavar} or --{other}. {self.options[other].help}", name

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Unpack
+from typing import Annotated, Any, Unpack
 
+from capcalc.basics.errors import InputError
 from capcalc.commands.declaration import Question, command
 from capcalc.commands.of_sets import AT_PATH
 from capcalc.commands.options import (
@@ -254,26 +255,42 @@ def pursuit(
 class Rate(Result):
     rate: float = number(
         symbol="I",
-        meaning="is the cost per pattern, in log-probability, of this mean.",
+        meaning="is the cost per pattern, in log-probability, of this mean or law.",
         label="rate $I(y)$",
-        needs="at",
     )
     free_energy: float = number(symbol="f", meaning=_FREE_ENERGY)
     y: tuple[float, ...] | None = other(digits=Digits.SECONDARY)
     tilt: tuple[float, ...] | None = other(digits=Digits.SECONDARY)
 
 
+def _law(value: Any, name: str) -> str:
+    if not isinstance(value, str):
+        raise InputError("a law is text, such as 'uniform(-1,1)'", name)
+    return value.strip()
+
+
+_LAW = Option(
+    _law,
+    "LAW",
+    "In place of --observable and --at: the whole law, as normal(mean,sd), uniform(a,b) or density(EXPR).",
+    instead_of=("at", "weight", "observable"),
+    is_extra=True,
+)
+
+
 @command(
     Rate,
-    "Quenched large deviations of the mean of an observable.",
+    "Quenched large deviations of the mean of an observable, or of a whole law.",
     "--spins spherical --observable 'tanh(x)' --alpha 2 --at 0.2",
     "--spins ising --observable 'tanh(x)' --alpha 1 --weight '2*y^2'",
+    "--spins spherical --law 'uniform(-1,2)' --alpha 1",
 )
 def rate(
     spins: Spins,
     observable: Annotated[
-        Formula | Sequence[Formula], Option(formulas, "EXPR", "A formula in x. Repeat it for several.", repeats=True)
-    ],
+        Formula | Sequence[Formula] | None,
+        Option(formulas, "EXPR", "A formula in x. Repeat it for several.", repeats=True),
+    ] = None,
     *,
     alpha: Annotated[float, _load("Patterns per spin.")],
     at: Annotated[float | Sequence[float] | None, _AT] = None,
@@ -281,6 +298,7 @@ def rate(
         Formula | None,
         _formula("In place of --at: a formula in y (or y1, y2, ...), for the weight exp(M weight).", "at"),
     ] = None,
+    law: Annotated[str | None, _LAW] = None,
     rsb: Rsb = "full",
     tol: Tol = 1e-6,
     show: Show = None,
@@ -289,6 +307,7 @@ def rate(
 
     With `weight` in place of `at`, `free_energy` is α sup over y of { weight(y) − I(y) }, reached at `y`.
     `tilt` holds the multipliers λ for which the potential λ·observable makes y typical.
+    With `law` it is the rate at which the projections have that whole law.
 
     >>> import capcalc
     >>> round(capcalc.rate("spherical", "x", alpha=2, at=0.4).rate, 6)
@@ -298,6 +317,14 @@ def rate(
     from capcalc.quantities.tilts import Tilts
     from capcalc.quantities.weighted import WeightedQuestion
 
+    if law is not None:
+        from capcalc.quantities.law_rate import law_question
+
+        return law_question(spins, law, alpha, Settings(rsb, tol, show))
+    if observable is None:
+        raise InputError(
+            "rate needs observable: give --observable EXPR, a formula in x, or a whole --law", "observable"
+        )
     tilts = Tilts(spins, formulas(observable, "observable"), alpha)
     if weight is None:
         return RateQuestion(tilts, numbers(at, "at"), Settings(rsb, tol, show))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Unpack
 
 from capcalc.basics.errors import InputError
+from capcalc.commands.alphabets import Alphabet, AnySpins
 from capcalc.commands.declaration import Question, command
 from capcalc.commands.options import (
     ALPHA,
@@ -20,17 +21,18 @@ from capcalc.commands.options import (
     Activation,
     Alpha,
     Formula,
+    Intercept,
     Option,
     Rsb,
     Set,
     Show,
     Spins,
+    Teacher,
     Tol,
     formula,
     numbers,
     one_of,
     plain_load,
-    switch,
     whole,
 )
 from capcalc.commands.results import Digits, Result, Results, number, other
@@ -44,6 +46,10 @@ CAPACITY_LABEL = r"capacity $\alpha_c$"
 Method = Annotated[
     str, Option(one_of("ratio", "bisect"), "HOW", "ratio minimises the ratio directly; bisect bisects alpha.", "words")
 ]
+
+
+def _of_teacher(symbol: str, needs: str = "teacher", digits: Digits = Digits.SECONDARY) -> Any:
+    return number(digits, symbol=symbol, needs=needs, is_extra=True, is_brief=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,19 +66,9 @@ class Capacity(Result):
     bracket_low: float = number(Digits.DOWN)
     bracket_high: float = number(Digits.UP)
     tail_error: float = number(Digits.MAGNITUDE, note="fast Gaussian tails against mpmath")
-    r: float = number(Digits.OVERLAP, symbol="r", needs="teacher", is_extra=True, is_brief=True)
-    bias: float = number(Digits.SECONDARY, symbol="b", needs="intercept", is_extra=True, is_brief=True)
-    test_error: float = number(Digits.SECONDARY, symbol=r"\epsilon", needs="teacher", is_extra=True, is_brief=True)
-
-
-_TEACHER = Option(
-    formula,
-    "EXPR",
-    "Labels y = 1 or -1 from g and noise, such as 'sign(g+0.5*noise)'. Then y h must lie in the set.",
-    is_extra=True,
-    is_beyond_theorems=True,
-)
-_INTERCEPT = Option(switch, "", "With a teacher: add the best constant b to h.", is_extra=True)
+    r: float = _of_teacher("r", digits=Digits.OVERLAP)
+    bias: float = _of_teacher("b", "intercept")
+    test_error: float = _of_teacher(r"\epsilon")
 
 
 @command(
@@ -89,8 +85,8 @@ def ising(
     *,
     method: Method = "ratio",
     activation: Activation = None,
-    teacher: Annotated[Formula | None, _TEACHER] = None,
-    intercept: Annotated[bool | None, _INTERCEPT] = None,
+    teacher: Teacher = None,
+    intercept: Intercept = None,
     rsb: Rsb = "full",
     tol: Tol = 1e-6,
     show: Show = None,
@@ -105,11 +101,11 @@ def ising(
     >>> round(capcalc.ising("ufunc", K=1).capacity, 6)
     0.603657
     """
-    from capcalc.quantities.capacity import Constraint, Settings, capacity_question
-    from capcalc.quantities.given import prior_of
+    from capcalc.quantities.capacity import Settings, capacity_question
+    from capcalc.quantities.given import hard_constraint
 
-    constraint = Constraint(prior_of("ising", activation), closed_set(set, parameter))
-    return capacity_question(constraint, teacher, bool(intercept), method, Settings(rsb, tol, show))
+    constraint = hard_constraint("ising", closed_set(set, parameter), activation, None, teacher, intercept)
+    return capacity_question(constraint, method, Settings(rsb, tol, show))
 
 
 @command(
@@ -130,8 +126,8 @@ def spherical(
     *,
     method: Method = "ratio",
     activation: Activation = None,
-    teacher: Annotated[Formula | None, _TEACHER] = None,
-    intercept: Annotated[bool | None, _INTERCEPT] = None,
+    teacher: Teacher = None,
+    intercept: Intercept = None,
     rsb: Rsb = "full",
     tol: Tol = 1e-6,
     show: Show = None,
@@ -146,11 +142,11 @@ def spherical(
     >>> round(capcalc.spherical(margin=-0.5).capacity, 5)
     4.6966
     """
-    from capcalc.quantities.capacity import Constraint, Settings, capacity_question
-    from capcalc.quantities.given import prior_of
+    from capcalc.quantities.capacity import Settings, capacity_question
+    from capcalc.quantities.given import hard_constraint
 
-    constraint = Constraint(prior_of("spherical", activation), closed_set(set, parameter))
-    return capacity_question(constraint, teacher, bool(intercept), method, Settings(rsb, tol, show))
+    constraint = hard_constraint("spherical", closed_set(set, parameter), activation, None, teacher, intercept)
+    return capacity_question(constraint, method, Settings(rsb, tol, show))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -198,6 +194,11 @@ class Entropy(Result):
         symbol="s", meaning="is (1/N) log of the number of solutions (on the sphere, of their share of it)."
     )
     upper_bound: float = number(Digits.UP, note=AT_PATH)
+    self_overlap: float = number(Digits.SECONDARY, symbol=r"\rho", needs="alphabet", is_extra=True, is_brief=True)
+    shares: tuple[float, ...] | None = other(digits=Digits.SECONDARY, needs="alphabet", is_extra=True)
+    r: float = _of_teacher("r", digits=Digits.OVERLAP)
+    bias: float = _of_teacher("b", "intercept")
+    test_error: float = _of_teacher(r"\epsilon")
 
 
 @command(
@@ -205,20 +206,25 @@ class Entropy(Result):
     "The log of the number (or share) of solutions, per spin.",
     "--spins ising --alpha 0.5",
     "--spins spherical --margin -1 --alpha 0.9c,0.99c",
+    "--spins discrete --alphabet '{-1,0,1}' --alpha 1",
+    "--spins spherical --teacher 'sign(g)' --alpha 1:5:1",
     is_verifiable=True,
 )
 def entropy(
-    spins: Spins,
+    spins: AnySpins,
     set: Set = "halfspace",
     *,
     alpha: Alpha,
+    alphabet: Alphabet = None,
     activation: Activation = None,
+    teacher: Teacher = None,
+    intercept: Intercept = None,
     rsb: Rsb = "full",
     tol: Tol = 1e-6,
     show: Show = None,
     **parameter: Unpack[SetParameter],
 ) -> Question[Entropy]:
-    """(1/N) log of the number of solutions (Ising), or of their share of the sphere. It is −∞ above the capacity.
+    """(1/N) log of the number of solutions or of their share of the sphere. It is −∞ above the capacity.
 
     With `rsb=0` it is the replica-symmetric branch, even where that is negative.
 
@@ -226,12 +232,11 @@ def entropy(
     >>> round(capcalc.entropy("ising", alpha=0.5).entropy, 6)
     0.31439
     """
-    from capcalc.quantities.entropy import Constraint, EntropyQuestion, Settings
-    from capcalc.quantities.given import prior_of
+    from capcalc.quantities.entropy import Settings, entropy_question
+    from capcalc.quantities.given import hard_constraint
 
-    return EntropyQuestion(
-        Constraint(prior_of(spins, activation), closed_set(set, parameter)), alpha, Settings(rsb, tol, show)
-    )
+    constraint = hard_constraint(spins, closed_set(set, parameter), activation, alphabet, teacher, intercept)
+    return entropy_question(constraint, alpha, Settings(rsb, tol, show))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -345,10 +350,11 @@ def _named_set(value: Any, name: str) -> str:
     has_branches=True,
 )
 def threshold(
-    spins: Spins,
+    spins: AnySpins,
     set: Annotated[str, SET._replace(read=_named_set, help=f"{SET_NAMES}.")] = "halfspace",
     *,
     alpha: Annotated[float, ALPHA._replace(read=plain_load, help="The capacity that is wanted.")],
+    alphabet: Alphabet = None,
     activation: Activation = None,
     rsb: Rsb = "full",
     tol: Tol = 1e-6,
@@ -359,10 +365,12 @@ def threshold(
     >>> round(capcalc.threshold("ising", alpha=0.5).parameter, 6)
     0.418062
     """
-    from capcalc.quantities.given import prior_of
+    from capcalc.quantities.given import hard_constraint
     from capcalc.quantities.threshold import Settings, ThresholdQuestion
 
-    return ThresholdQuestion(prior_of(spins, activation), set, alpha, Settings(rsb, tol))
+    return ThresholdQuestion(
+        lambda closed: hard_constraint(spins, closed, activation, alphabet), set, alpha, Settings(rsb, tol)
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -370,10 +378,10 @@ class Stability(Result):
     alpha_unstable: float = number(
         symbol=r"\alpha_{\mathrm{inst}}",
         meaning="is the load at this line: by default, where this many steps of symmetry breaking stop being optimal.",
-        label=r"load $\alpha$ at the instability",
+        label=r"load $\alpha$",
     )
-    transition: str | None = other(is_brief=True, width=13)
-    capacity: float = number(symbol=r"\alpha_c")
+    transition: str | None = other(is_brief=True, width=13, marks_points=True)
+    capacity: float = number(symbol=r"\alpha_c", label=CAPACITY_LABEL, is_drawn=True)
     q_plateau: float = number(Digits.OVERLAP, symbol=r"q_{\mathrm{d}}", needs="line", is_extra=True, is_brief=True)
     complexity: float = number(Digits.SECONDARY, symbol=r"\Sigma", needs="line", is_extra=True, is_brief=True)
 
@@ -462,7 +470,12 @@ class Simulation(Result):
     )
     deviation: float = number(Digits.SECONDARY)
     limit: float = number(
-        Digits.STATISTICAL, symbol=r"\alpha_c(\infty)", note="as N → ∞", label=r"$N \to \infty$", is_brief=True
+        Digits.STATISTICAL,
+        symbol=r"\alpha_c(\infty)",
+        note="as N → ∞",
+        label=r"$N \to \infty$",
+        is_brief=True,
+        is_drawn=True,
     )
 
 
@@ -477,7 +490,7 @@ def _count(lowest: int, highest: int, metavar: str, text: str, symbol: str | Non
     "--spins spherical --margin 0.5 --N 50 --seed 1",
 )
 def simulate(
-    spins: Spins,
+    spins: AnySpins,
     set: Set = "halfspace",
     *,
     N: Annotated[int, _count(1, 500, "n", "The number of spins: up to 30 for ising, 500 for spherical.", "N")],
@@ -486,6 +499,7 @@ def simulate(
     patterns: Annotated[
         str, Option(one_of("gaussian", "sign"), "LAW", "gaussian, or sign for random signs.", "words")
     ] = "gaussian",
+    alphabet: Alphabet = None,
     **parameter: Unpack[SetParameter],
 ) -> Question[Simulation]:
     """The mean over instances of M/N, where M is the longest run of constraints, from the first, that has a solution.
@@ -496,6 +510,9 @@ def simulate(
     >>> capcalc.simulate("ising", N=10, samples=20).limit < 1
     True
     """
-    from capcalc.checks.simulation import Constraint, SimulationQuestion
+    from capcalc.checks.simulation import SimulationQuestion
+    from capcalc.quantities.given import hard_constraint
 
-    return SimulationQuestion(Constraint.of(spins, closed_set(set, parameter)), N, samples, seed, patterns)
+    return SimulationQuestion(
+        hard_constraint(spins, closed_set(set, parameter), alphabet=alphabet), N, samples, seed, patterns
+    )

@@ -181,7 +181,9 @@ Tol = Annotated[float, TOL]
 Show = Annotated[
     str | None,
     Option(
-        one_of("path", "overlaps", "fields"), "WHAT", "path (the steps found), overlaps (their limiting law) or fields (the law of the projections)."
+        one_of("path", "overlaps", "fields"),
+        "WHAT",
+        "path (the steps found), overlaps (their limiting law) or fields (the law of the projections).",
     ),
 ]
 Activation = Annotated[
@@ -209,3 +211,14 @@ MARKS = Option(
     applies=lambda case: "penalty" not in case,
 )
 Marks = Annotated[str | Sequence[str] | None, MARKS]
+Teacher = Annotated[
+    Formula | None,
+    Option(
+        formula,
+        "EXPR",
+        "Labels y = 1 or -1 from g and noise, such as 'sign(g+0.5*noise)'. Then y h must lie in the set.",
+        is_extra=True,
+        is_beyond_theorems=True,
+    ),
+]
+Intercept = Annotated[bool | None, Option(switch, "", "With a teacher: add the best constant b to h.", is_extra=True)]

@@ -47,6 +47,8 @@ class Column(NamedTuple):
     is_brief: bool = False  # whether a table for people has it
     needs: str | None = None  # the option without which it is empty
     is_extra: bool = False  # whether it is left out altogether without that option
+    is_drawn: bool = False  # as a thin curve beside the headline's
+    marks_points: bool = False  # whether its values, and not the phases, choose the markers of a curve
     is_relative: bool = False  # of a headline: no absolute error is good enough
     width: int = 0  # of its usual cells
 

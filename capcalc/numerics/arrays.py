@@ -1,5 +1,6 @@
 """Array types, and ragged index ranges."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,10 @@ def differences(values: NDArray[Any]) -> NDArray[Any]:
 
 def suffix_sums(values: Array) -> Array:
     return values[::-1].cumsum(axis=0)[::-1]
+
+
+def length(vector: Array) -> float:
+    return math.sqrt(vector @ vector)
 
 
 def read_only(values: Array) -> tuple[float, ...]:

@@ -48,6 +48,14 @@ class Objective:
         self.cost_type = model.prior.cost_at(model.temperature)
         self.start_time = self.marks[0].start.time
         self.is_concave = model.prior.correlation.is_linear and all(mark.potential.concave for mark in self.marks)
+        # On the sphere, half-spaces that miss 0 ask the same as they do of the ball, which is a convex problem.
+        self.is_convex = (
+            self.is_concave
+            and not model.prior.is_discrete
+            and all(
+                mark.potential.hard and mark.potential.points_outward and mark.start is ORIGIN for mark in self.marks
+            )
+        )
         self.is_scale_free = model.temperature.scales_out(self.marks[0].potential)
 
     def unlimited(self) -> "Objective":
@@ -80,14 +88,15 @@ class Objective:
     def phi(self, marks: Iterable[Mark], at: "Iterate") -> float:
         """The share of some marks in Φ, on the path of an iterate."""
         shares = (
-            mark.probability * self.recursion(mark, at.channel_path, at.resolution, at.scale).expansion.value
+            mark.probability
+            * self.recursion(mark, at.channel_path, at.resolution.without_hessian, at.scale).expansion.value
             for mark in marks
         )
         return float(sum(shares))
 
     def value_at(self, other: "Iterate") -> float:
         """The value on the path of a nearby model."""
-        return self.evaluate(self.fitted(other.point), other.resolution).value
+        return self.evaluate(self.fitted(other.point), other.resolution.without_hessian).value
 
     def fitted(self, point: Path) -> Path:
         """A nearby model's point, made to begin at this one's start time, and with c = 1 if that is held."""

@@ -115,7 +115,7 @@ def _frozen_law(mark: Mark, outcome: Outcome, at: Iterate) -> _Law:
 
 def _thermal_law(mark: Mark, outcome: Outcome, at: Iterate) -> _Law:
     potential = mark.potential.covering(mark.potential.drift(at.channel_path.freedom, _RANGE))
-    after = _after_last_kernel(potential, outcome.top, outcome.top_law, at.channel_path.tail)
+    after = _Density(*_after_last_kernel(potential, outcome, at.channel_path.tail), at.channel_path.tail)
     return lambda h: (after(h + _PAST) * np.isfinite(potential(h + _PAST)), after.cdf(h))
 
 
@@ -138,12 +138,26 @@ def _ground_law(mark: Mark, outcome: Outcome, at: Iterate) -> _Law:
     return law
 
 
-def _after_last_kernel(potential: Potential, top: Panels, law: Array, variance: float) -> _Density:
-    """Push the walk through exp(u(h)) N(h − x), on panels that are graded toward every wall and kink."""
-    sigma, joints = math.sqrt(variance), potential.joints
+def gibbs_rule(at: Iterate) -> tuple[Array, Array]:
+    """Points and weights that give the mean of a smooth function of h, at a finite temperature and with no marks."""
+    mark, path = at.objective.marks[0], at.channel_path
+    outcome = at.objective.recursion(mark, path, at.resolution.without_hessian, at.scale, folded=False)
+    if not path.tail:
+        return outcome.top.nodes.ravel(), outcome.top_law
+    edges, weights = _after_last_kernel(mark.potential, outcome, path.tail)
+    return nodes_of(edges[:-1], differences(edges)).ravel(), weights.ravel()
+
+
+def _after_last_kernel(potential: Potential, outcome: Outcome, variance: float) -> tuple[Array, Array]:
+    """Push the walk through exp(u(h)) N(h − x), on panels that are graded toward every feature of u. Return them
+    and the weights on their nodes."""
+    top, law, sigma, joints = outcome.top, outcome.top_law, math.sqrt(variance), potential.joints
+    centres, widths = potential.features
     overhang = sigma * np.arange(1, _RANGE + 1)
     edges = np.concatenate((top.edges[0] - overhang[::-1], top.edges, top.edges[-1] + overhang))
-    graded = graded_edges(edges[0], edges[-1], joints, np.full(len(joints), _AT_WALLS * sigma))
+    graded = graded_edges(
+        edges[0], edges[-1], np.append(centres, joints), np.append(widths, 0 * joints + _AT_WALLS * sigma)
+    )
     edges = with_joints(edges, np.append(graded, joints))
     y = nodes_of(edges[:-1], differences(edges))
     piece = potential.piece_at(y.ravel())
@@ -153,4 +167,4 @@ def _after_last_kernel(potential: Potential, top: Panels, law: Array, variance: 
     kernel = Kernel(Panels(edges, value, slope, curvature, joints), top.nodes.ravel()[likely], variance, 1, FINE)
     weights = np.zeros(y.shape)
     np.add.at(weights, kernel.panel, kernel.gather(kernel.push(law[likely])))
-    return _Density(edges, weights, variance)
+    return edges, weights

@@ -1,9 +1,8 @@
-"""The figure of `--plot`: a path, a law of the projections, or a sweep's curves."""
+"""The figure of `--plot`: a path, a law, or a sweep's curves."""
 
 import logging
 import math
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +15,15 @@ from matplotlib.figure import Figure
 from capcalc.basics.errors import ComputationError, InputError
 from capcalc.basics.overlap_path import OverlapPath
 from capcalc.commands import OPTIONS, command_of
-from capcalc.commands.results import Result, Shown
+from capcalc.commands.results import Result
 from capcalc.plots.curves import draw_curves
 from capcalc.plots.labels import legend
+from capcalc.plots.laws import draw_overlaps, draw_projections
 from capcalc.tables.layout import Row
 
 _MOST_POINTS = 200_000
 _TALKATIVE = ("fontTools", "matplotlib.font_manager")
 _DASHES = ["-", (0, (5, 4)), (0, (1, 2.5)), (0, (6, 3, 1, 3)), (0, (2.5, 4.5))]
-_ATOM_WIDTH, _LEAST_ATOM = 1e-4, 2e-3
 _STYLE: dict[Any, Any] = {
     "font.family": "serif",
     "mathtext.fontset": "cm",
@@ -81,8 +80,9 @@ class Plot:
         names = [*self._varied, *set(ladders.values())]
         labelled = [(result, legend(names, result.to_dict())) for result in self._solutions]
         shown = {name for result in self._solutions if result.shown for name in result.shown.columns}
-        if "h" in shown:
-            _draw_laws(figure, [(result.shown, label) for result, label in labelled if result.shown])
+        if "density" in shown:
+            draw = draw_projections if "h" in shown else draw_overlaps
+            draw(figure, [(result.shown.to_dict(), label) for result, label in labelled if result.shown])
         elif shown or (labelled and not ladders):
             _draw_paths(figure.subplots(), [(result.path, label) for result, label in labelled if result.path])
         elif self._points:
@@ -121,29 +121,3 @@ def _draw_paths(axes: Axes, paths: list[tuple[OverlapPath, str]]) -> None:
         axes.set(xlabel="overlap $q$", ylabel=r"$\gamma(q)$" if any(path.gamma for path, _ in paths) else r"$\mu(q)$")
     if any(label for _, label in paths):
         axes.legend()
-
-
-def _draw_laws(figure: Figure, laws: list[tuple[Shown, str]]) -> None:
-    has_forces = any("force" in shown.columns for shown, _ in laws)
-    figure.set_size_inches(7.2 if has_forces else 5.2, 3.2)
-    panels = figure.subplots(1, 1 + has_forces, squeeze=False)[0]
-    atoms = []
-    for shown, label in laws:
-        table = shown.to_dict()
-        colour = panels[0].plot(table["h"], table["density"], label=label)[0].get_color()
-        for (left, below), (right, above) in pairwise(zip(table["h"], table["cdf"], strict=True)):
-            if right - left < _ATOM_WIDTH and above - below > _LEAST_ATOM:
-                atoms.append((right, above - below, colour))
-        if "force" in table:
-            contacts = f"{label}, contacts {table['contact_fraction'][0]:.2g}".removeprefix(", ")
-            panels[1].plot(table["force"], table["force_density"], label=contacts)
-    if atoms:  # a point mass is no density, so it has an axis of its own
-        masses = panels[0].twinx()
-        for place, mass, colour in atoms:
-            masses.plot([place, place], [0, mass], "-o", markevery=[1], linewidth=2, color=colour)
-        masses.set(ylabel=r"point mass ($\bullet$)", ylim=(0, 1.1 * max(mass for _, mass, _ in atoms)))
-    panels[0].set(xlabel="projection $h$", ylabel="density", ylim=(0, None))
-    if has_forces:
-        panels[1].set(xlabel="force / mean force", ylabel="density", xlim=(0, 5), ylim=(0, None))
-    if has_forces or any(label for _, label in laws):
-        panels[-1].legend()

@@ -70,6 +70,12 @@ class Potential(ABC):
     def hard(self) -> bool:
         return False
 
+    @property
+    def points_outward(self) -> bool:
+        """Whether it lives on one half-line, which does not have 0 inside it."""
+        lower, upper = self.lower[0], self.upper[-1]
+        return len(self.lower) == 1 and bool((lower >= 0 and upper == np.inf) or (upper <= 0 and lower == -np.inf))
+
     def __call__(self, y: Array) -> Array:
         piece = self.piece_at(y)
         inside = (self.lower[piece] <= y) & (y <= self.upper[piece])

@@ -1,5 +1,6 @@
 """Turn a formula in x into polynomial panels, accurate to rounding, with its kinks and jumps located."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -48,9 +49,10 @@ class Function(NamedTuple):
 
     tree: Node
     option: str
+    smooth_term: Callable[[Array], Array] | None = None  # bounded, and with no feature to look for
 
     def __call__(self, x: Array) -> Array:
-        return self.tree(x=x)
+        return self.tree(x=x) + self.smooth_term(x) if self.smooth_term else self.tree(x=x)
 
     @property
     def size(self) -> float:

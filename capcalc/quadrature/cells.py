@@ -75,7 +75,10 @@ def live_cells(panels: Panels, x: Array, variance: float, tilt: float, resolutio
         if not is_last:  # inside a coarse cell the foot may turn round
             turns = (shape[:, 1:, 1] <= shape[:, :-1, 1]).any(axis=1)[owner].nonzero()[0]
             feet = (_TO_NODES.take(part[turns], axis=0) @ shape[owner[turns], :, 1:])[:, :, 0]
-            low[turns], high[turns] = np.minimum(low[turns], feet.min(axis=1)), np.maximum(high[turns], feet.max(axis=1))
+            low[turns], high[turns] = (
+                np.minimum(low[turns], feet.min(axis=1)),
+                np.maximum(high[turns], feet.max(axis=1)),
+            )
         slack = near * stiffest if pads is None else pads[panel]
         if len(panels.rough):
             # Beside a jump or cusp the peak need not be a stationary point, so such a cell serves every row.
@@ -88,4 +91,10 @@ def live_cells(panels: Panels, x: Array, variance: float, tilt: float, resolutio
             return Cells(panel, left, width, ends[:, :, 0], first, last - first, part if fan == _FAN else None)
         live = (last > first).nonzero()[0]
         shape = _TO_NODES.take(part[live], axis=0) @ shape.take(owner[live], axis=0)
-        panel, left, width, needed, fan = panel[live], left[live], width[live], (needed / parts)[owner[live]], _LATER_FAN
+        panel, left, width, needed, fan = (
+            panel[live],
+            left[live],
+            width[live],
+            (needed / parts)[owner[live]],
+            _LATER_FAN,
+        )

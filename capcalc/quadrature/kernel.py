@@ -31,7 +31,13 @@ class Kernel:
     """K(x, dy) ∝ exp(m U(y)) N(x, s)(dy) at sorted points x, as weights for pairs of a point and a cell of nodes y."""
 
     def __init__(
-        self, panels: Panels, x: Array, variance: float, tilt: float, resolution: Resolution, columns: Array | None = None
+        self,
+        panels: Panels,
+        x: Array,
+        variance: float,
+        tilt: float,
+        resolution: Resolution,
+        columns: Array | None = None,
     ) -> None:
         """`columns` are given by panel and node. The first is U, and `sampled` has them all on y."""
         columns = panels.value[:, :, None] if columns is None else columns

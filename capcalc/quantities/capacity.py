@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from capcalc.basics.errors import InputError
 from capcalc.commands.declaration import Question
 from capcalc.commands.of_sets import Capacity
-from capcalc.commands.options import Formula
 from capcalc.numerics import tails
 from capcalc.numerics.audit import TAIL_LIMIT, tail_error
 from capcalc.parisi.functional.path import Path
@@ -17,7 +16,7 @@ from capcalc.parisi.objective import Objective
 from capcalc.parisi.outer.roots import root_between
 from capcalc.parisi.search.goal import Goal, Solution
 from capcalc.parisi.search.ladder import climb
-from capcalc.quantities.constraint import Constraint
+from capcalc.quantities.constraint import Constraint, Solvable
 from capcalc.quantities.question import Settings, Statement, Verifiable
 
 _SIGN_SHARE, _BRACKET_SHARE = 0.3, 0.25  # of the tolerance
@@ -35,8 +34,7 @@ class CapacityQuestion(Verifiable):
 
     def solve(self) -> Capacity:
         constraint, goal, fields = self.constraint, self.settings.relative_goal, dict[str, Any]()
-        if not constraint.prior.is_discrete and math.isinf(constraint.prior.correlation.top_slope):
-            reason = "the activation jumps, so the capacity grows without bound with the number of hidden units"
+        if reason := constraint.why_infinite:
             return Capacity(capacity=math.inf, error=0.0, guarantee="prediction", message=reason)
         with tails.recording() as used:
             ratio = Objective(constraint.ratio())
@@ -61,20 +59,15 @@ class CapacityQuestion(Verifiable):
         )
 
 
-def capacity_question(
-    constraint: Constraint, teacher: Formula | None, has_intercept: bool, method: str, settings: Settings
-) -> Question[Capacity]:
-    if teacher is None and has_intercept:
-        raise InputError(
-            "an intercept needs labels of both signs: give a teacher, such as 'sign(1-noise)'", "intercept"
-        )
-    if teacher is None:
+def capacity_question(constraint: Solvable, method: str, settings: Settings) -> Question[Capacity]:
+    if isinstance(constraint, Constraint):
         return CapacityQuestion(constraint, method, settings)
     if method != "ratio":
         raise InputError("with a teacher the method must be ratio", "method")
-    from capcalc.quantities.taught_capacity import TaughtCapacityQuestion
+    from capcalc.quantities.family import Family, FamilyCapacityQuestion
 
-    return TaughtCapacityQuestion(constraint, teacher, has_intercept, settings)
+    assert isinstance(constraint, Family)
+    return FamilyCapacityQuestion(constraint, Capacity, settings)
 
 
 def replica_symmetric(solution: Solution) -> float:

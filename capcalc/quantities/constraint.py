@@ -1,6 +1,7 @@
 """A prior and a set: the models that they make, and loads that are fractions of their capacity."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -24,14 +25,49 @@ _CAPACITY_SHARE, _TIGHTEST = 0.1, 2e-10
 LADDER_SHARE = 0.7  # of the tolerance, where the load has an error too
 
 
+class Solvable(ABC):
+    """Hard constraints on some kind of spins."""
+
+    closed: ClosedSet
+
+    @property
+    @abstractmethod
+    def spins(self) -> str: ...
+
+    @abstractmethod
+    def capacity(self, goal: Goal) -> Solution: ...
+
+    @property
+    def why_infinite(self) -> str | None:
+        """If the capacity is."""
+        return None
+
+    def guarantee(self, is_optimal: bool) -> str:
+        """Of a capacity."""
+        return "prediction"
+
+
 @dataclass(frozen=True)
-class Constraint:
+class Constraint(Solvable):
     prior: Prior
     closed: ClosedSet
 
     @classmethod
     def of(cls, spins: str, closed: ClosedSet) -> "Constraint":
         return cls(prior_named(spins), closed)
+
+    @property
+    def spins(self) -> str:
+        return self.prior.name
+
+    @property
+    def why_infinite(self) -> str | None:
+        if self.prior.is_discrete or math.isfinite(self.prior.correlation.top_slope):
+            return None
+        return "the activation jumps, so the capacity grows without bound with the number of hidden units"
+
+    def capacity(self, goal: Goal) -> Solution:
+        return climb(Objective(self.ratio()), goal)
 
     @cached_property
     def wall(self) -> SetChannel:
@@ -53,16 +89,17 @@ class Constraint:
         return Model(self.prior, self._channel(beta), FINITE, Sum(load=alpha))
 
     def guarantee(self, is_optimal: bool) -> str:
-        """Of a capacity."""
         if not (is_optimal and self.closed.is_tail_accessible):
             return "upper-bound"
         return "threshold" if self.prior.is_discrete or self.closed.is_half_space else "volume-threshold"
 
 
 @lru_cache(maxsize=16)  # so that a sweep over fractions of one capacity solves for it once
-def capacity_alone(constraint: Constraint, tolerance: float) -> tuple[float, float]:
+def capacity_alone(constraint: Solvable, tolerance: float) -> tuple[float, float]:
     """And its error."""
-    solution = climb(Objective(constraint.ratio()), Goal(tolerance=tolerance, name_phase=False))
+    if constraint.why_infinite:
+        return math.inf, 0
+    solution = constraint.capacity(Goal(tolerance=tolerance, name_phase=False))
     return solution.value, solution.error
 
 
@@ -72,7 +109,7 @@ class Load(NamedTuple):
     fraction: float | None = None
 
     @classmethod
-    def of(cls, alpha: float | str, constraint: Constraint | None, tol: float) -> "Load":
+    def of(cls, alpha: float | str, constraint: Solvable | None, tol: float) -> "Load":
         if not isinstance(alpha, Fraction):
             return cls(float(alpha))
         if constraint is None:
@@ -82,6 +119,10 @@ class Load(NamedTuple):
         # A power of 10, so that neighbouring rows share the capacity.
         distance = 10 ** math.floor(math.log10(max(min(abs(1 - alpha), 1), _TIGHTEST)) + 1 / 2)
         capacity, error = capacity_alone(constraint, max(_CAPACITY_SHARE * tol * distance, _TIGHTEST))
+        if math.isinf(capacity):
+            raise InputError(
+                f"alpha {alpha} is a fraction of a capacity, and this one is infinite: give a number", "alpha"
+            )
         return cls(alpha * capacity, alpha * error, float(alpha))
 
     def tightened(self, goal: Goal) -> Goal:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from capcalc.basics.errors import ComputationError
+from capcalc.commands.declaration import Question
 from capcalc.commands.of_sets import Entropy
 from capcalc.parisi.objective import Objective
 from capcalc.parisi.search.goal import Goal, Solution
 from capcalc.parisi.search.ladder import climb
 from capcalc.parisi.search.satisfiability import compare_with_capacity
 from capcalc.potentials.penalties import log_probability
-from capcalc.quantities.constraint import Constraint, Load
+from capcalc.quantities.constraint import Constraint, Load, Solvable
 from capcalc.quantities.question import Settings, Statement, Verifiable
 
 _DIVERGED = 1e3  # times the annealed value: a path this low is on its way to −∞
@@ -40,6 +41,15 @@ class EntropyQuestion(Verifiable):
             return Entropy(entropy=-math.inf, **fields, **load.fields)
         fields = self.settings.fields(solution, **fields, **load.fields)
         return Entropy(entropy=solution.value + shift, upper_bound=solution.bound + shift, **fields)
+
+
+def entropy_question(constraint: Solvable, alpha: float | str, settings: Settings) -> Question[Entropy]:
+    if isinstance(constraint, Constraint):
+        return EntropyQuestion(constraint, alpha, settings)
+    from capcalc.quantities.family import Family, FamilyEntropyQuestion
+
+    assert isinstance(constraint, Family)
+    return FamilyEntropyQuestion(constraint, alpha, settings)
 
 
 class HardLimit(NamedTuple):

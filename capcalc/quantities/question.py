@@ -11,8 +11,9 @@ from capcalc.parisi.limit.phase import phase_of
 from capcalc.parisi.model import Model
 from capcalc.parisi.objective import Iterate
 from capcalc.parisi.search.goal import Goal, Solution
+from capcalc.quantities.constraint import Solvable
 
-_NAMING_TOLERANCE = 1e-6
+NAMING_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Settings:
 
     @property
     def relative_goal(self) -> Goal:
-        return Goal(self.most_steps, self.tol, naming_factor=_NAMING_TOLERANCE / self.tol)
+        return Goal(self.most_steps, self.tol, naming_factor=NAMING_TOLERANCE / self.tol)
 
     def goal(self, scale: float = 1, shift: float = 0) -> Goal:
         """For a headline that is scale × (shift + the ladder's value)."""
@@ -63,6 +64,7 @@ class Statement(NamedTuple):
     bound: str = "upper_bound"
     sign: float = 1
     shift: float = 0
+    constraint: Solvable | None = None  # whose capacity a load is a fraction of, if not that of the model's own set
 
 
 class Verifiable(ABC):

@@ -1,6 +1,7 @@
 """Quenched large deviations of the means of observables."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +9,13 @@ import numpy as np
 from capcalc.basics.errors import ComputationError, InputError
 from capcalc.commands.of_potentials import Rate
 from capcalc.constraints.closed_set import ClosedSet
-from capcalc.numerics.arrays import EPSILON, TINY, Array
+from capcalc.numerics.arrays import EPSILON, TINY, Array, length
+from capcalc.parisi.objective import Objective
 from capcalc.parisi.outer.maximiser import Point
+from capcalc.parisi.priors.base import Prior
 from capcalc.parisi.search.goal import Goal
 from capcalc.parisi.search.satisfiability import climb_cold
-from capcalc.parisi.temperature import ZERO
+from capcalc.parisi.temperature import ZERO, Temperature
 from capcalc.potentials.summit import plateau, summit
 from capcalc.potentials.tabulated import potential_of
 from capcalc.potentials.tabulation import Function
@@ -40,26 +43,23 @@ class RateQuestion:
                 f"there are {len(tilts.trees)} observables and {len(target)} values: give one at for each", "at"
             )
         if (np.abs((target - tilts.typical) @ tilts.constant) > _OFF_CONSTANT).any():
-            return self._out_of_reach()
+            return out_of_reach(tilts.is_proved())
         if at_edge := self._at_edge():
             return at_edge
         mean = (target - tilts.typical) @ tilts.basis
-        maximiser, reach = tilts.maximiser(mean, self.settings.goal()), _Reach(tilts, mean, self.settings)
-        first = mean * min(
-            1, _LONGEST_GUESS / (float(np.linalg.norm(mean)) + TINY)
-        )  # the answer, if the mean were Gaussian
+
+        def scaled(parameters: Array, factor: float, temperature: Temperature) -> tuple[Objective, float]:
+            return tilts.objective(factor * parameters, temperature), factor * float(mean @ parameters)
+
+        maximiser = tilts.maximiser(mean, self.settings.goal())
+        reach = Reach(tilts.prior, tilts.alpha, self.settings, scaled)
+        first = mean * min(1, _LONGEST_GUESS / (length(mean) + TINY))  # the answer, if the mean were Gaussian
         if tilts.size:
-            best = maximiser.ascend(
-                maximiser.rough(first), max(float(np.linalg.norm(first)) / 2, _LEAST_RADIUS), reach.ends_at
-            )
+            best = maximiser.ascend(maximiser.rough(first), max(length(first) / 2, _LEAST_RADIUS), reach.ends_at)
         else:
             best = maximiser.at(first, maximiser.goal)
         if reach.ends_at(best):
-            if reach.is_exceeded:
-                return self._out_of_reach()
-            raise ComputationError(
-                "this value lies at the very edge of the observable's reach, where the tilt diverges"
-            )
+            return reach.result(tilts.is_proved())
         # A large constant in an observable costs its target some digits.
         error = best.error + EPSILON * float(np.abs(target) @ np.abs(tilts.basis @ best.parameters))
         return Rate(
@@ -67,9 +67,6 @@ class RateQuestion:
             guarantee=guarantee(tilts.is_proved(), best.solution.optimal, "lower-bound"),
             **self.settings.fields(best.solution, error=error, **tilts.fields(best.parameters, target)),
         )
-
-    def _out_of_reach(self) -> Rate:
-        return Rate(rate=math.inf, error=0.0, phase="unsatisfiable", guarantee=guarantee(self.tilts.is_proved(), True))
 
     def _at_edge(self) -> Rate | None:
         """The mean is an observable's own extreme only if every projection takes that value: a hard constraint."""
@@ -80,7 +77,7 @@ class RateQuestion:
             if not tilts.size or (top := summit(potential, _AT_EDGE)) is None or top.height > 0:
                 continue
             if top.height < 0 or not (intervals := plateau(potential, 0)):
-                return self._out_of_reach()
+                return out_of_reach(tilts.is_proved())
             if len(self.at) == 1:
                 return self._on_plateau(ClosedSet.union(intervals), side)
         return None
@@ -89,7 +86,7 @@ class RateQuestion:
         tilts, alpha = self.tilts, self.tilts.alpha
         solution, fields = hard_limit(Constraint(tilts.prior, closed), Load(alpha), self.settings.goal(1 / alpha))
         if solution is None or fields.get("phase") == "unsatisfiable":
-            return self._out_of_reach()
+            return out_of_reach(tilts.is_proved())
         is_proved = tilts.is_proved() and fields["guarantee"] != "prediction"
         return Rate(
             rate=-solution.value / alpha,
@@ -98,19 +95,35 @@ class RateQuestion:
         )
 
 
-class _Reach:
-    """Watches a search for signs that no configuration has the target mean."""
+def out_of_reach(is_proved: bool) -> Rate:
+    return Rate(rate=math.inf, error=0.0, phase="unsatisfiable", guarantee=guarantee(is_proved, True))
 
-    def __init__(self, tilts: Tilts, mean: Array, settings: Settings) -> None:
-        self._tilts, self._mean, self._settings, self._suspect = tilts, mean, settings, _SUSPECT
-        self.is_exceeded = False
+
+@dataclass
+class Reach:
+    """Watches a search over tilts for signs that no configuration meets its target."""
+
+    prior: Prior
+    alpha: float
+    settings: Settings
+    # For a tilt, a factor on its potential and a temperature: the objective, and the target's mean of that potential.
+    scaled: Callable[[Array, float, Temperature], tuple[Objective, float]]
+    suspect: float = _SUSPECT
+    is_exceeded: bool = False
 
     def ends_at(self, point: Point) -> bool:
-        tilts, settings, strength = self._tilts, self._settings, float(np.linalg.norm(point.parameters))
-        if tilts.prior.is_discrete and settings.most_steps != 0:  # no configuration is rarer than one state
-            self.is_exceeded |= point.value - point.error > tilts.prior.log_states / tilts.alpha * (1 + settings.tol)
-        if strength > self._suspect and not self.is_exceeded:
-            self._suspect, direction = _SUSPECT_AGAIN * strength, point.parameters / strength
-            highest = climb_cold(tilts.objective(direction, ZERO), _REACH_GOAL._replace(rsb=settings.most_steps))
-            self.is_exceeded = tilts.alpha * float(self._mean @ direction) > highest.value + highest.error
+        settings, strength = self.settings, length(point.parameters)
+        if self.prior.is_discrete and settings.most_steps != 0:  # no configuration is rarer than one state
+            self.is_exceeded |= point.value - point.error > self.prior.log_states / self.alpha * (1 + settings.tol)
+        if strength > self.suspect and not self.is_exceeded:
+            self.suspect = _SUSPECT_AGAIN * strength
+            objective, mean = self.scaled(point.parameters, 1 / strength, ZERO)
+            highest = climb_cold(objective, _REACH_GOAL._replace(rsb=settings.most_steps))
+            self.is_exceeded = self.alpha * mean > highest.value + highest.error
         return self.is_exceeded or strength > STRONGEST
+
+    def result(self, is_proved: bool) -> Rate:
+        """Of a search that it has ended."""
+        if not self.is_exceeded:
+            raise ComputationError("this lies at the very edge of what can be reached, where the tilt diverges")
+        return out_of_reach(is_proved)

@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from capcalc.basics.errors import InputError
+from capcalc.basics.errors import ComputationError, InputError
 from capcalc.commands.results import Shown
 from capcalc.numerics.arrays import Array
 from capcalc.parisi.limit.laws import laws_of
 from capcalc.parisi.limit.overlaps import overlap_law
-from capcalc.parisi.limit.solution import Limit
+from capcalc.parisi.limit.solution import Limit, against_fewer_steps
 from capcalc.parisi.objective import Iterate
 
 _MOST_MARKS = 200
@@ -20,7 +20,7 @@ _Columns = dict[str, Array]
 def shown_table(show: str, at: Iterate, limit: Callable[[], Limit]) -> Shown:
     if show != "path" and len(at.objective.marks) > _MOST_MARKS:
         raise InputError(f"{show} are shown for at most {_MOST_MARKS} values of a mark", "show")
-    columns = _path(at) if show == "path" else {"overlaps": _overlaps, "fields": _fields}[show](limit())
+    columns = _path(at) if show == "path" else _overlaps(limit()) if show == "overlaps" else _fields(at, limit)
     return Shown(tuple(columns), tuple(zip(*(values.tolist() for values in columns.values()), strict=True)))
 
 
@@ -41,8 +41,13 @@ def _overlaps(limit: Limit) -> _Columns:
     return dict(zip(("q", height, "density", "atom", "law_error"), overlap_law(limit), strict=True))
 
 
-def _fields(limit: Limit) -> _Columns:
-    laws = laws_of(limit)
+def _fields(at: Iterate, limit: Callable[[], Limit]) -> _Columns:
+    try:
+        laws = laws_of(limit())
+    except ComputationError:
+        if at.objective.is_scale_free:  # at jamming no step path comes near the laws
+            raise
+        laws = laws_of(against_fewer_steps(at))
     columns = {"h": laws.h, "density": laws.projections[0], "cdf": laws.projections[1]}
     if laws.force is not None and laws.forces is not None:
         columns["contact_fraction"] = np.full(len(laws.h), laws.contact_fraction)

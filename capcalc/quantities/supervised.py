@@ -1,8 +1,4 @@
-"""Projection pursuit with labels: the search over the overlap r with the teacher. Its parameter is atanh r.
-
-In that parameter the value has no feature much narrower than 1, however sharp the score: by Mehler's formula the RS
-value is a power series in r. So one grid out to |r| = 1 sees every peak.
-"""
+"""Projection pursuit with labels: the search over the overlap r with the teacher, in one dimension or two."""
 
 import math
 from collections.abc import Sequence
@@ -14,8 +10,9 @@ import numpy as np
 from capcalc.channels.base import Mark, Rule
 from capcalc.channels.teacher import TaughtChannel, Teacher
 from capcalc.commands.of_potentials import Pursuit
-from capcalc.numerics.arrays import TINY, Array
+from capcalc.numerics.arrays import TINY, Array, length
 from capcalc.parisi.objective import Budget, Objective
+from capcalc.parisi.outer.alignment import DEPTHS, SAMPLE_ERROR, STEEPEST, inside
 from capcalc.parisi.outer.averaging import averaged, is_settled, refined, with_rule_for
 from capcalc.parisi.outer.maximiser import Maximiser, Peak, Point, highest_of
 from capcalc.parisi.search import steering
@@ -25,33 +22,20 @@ from capcalc.quantities.ground_state import SATISFIABLE, cold_fields
 from capcalc.quantities.pursuit import pursuit_model
 from capcalc.quantities.question import Settings, guarantee
 
-_STEEPEST = 9.0  # 1 − r² is 6e-8 here, and past it the formula at |r| = 1 takes over
-_SPACING = 0.6
-_DEPTHS = np.linspace(0, _STEEPEST, round(_STEEPEST / _SPACING) + 1)[1:]
-_APART, _APART_IN_PLANE = 0.65, 1.05
+_APART_IN_PLANE = 1.05
 _RINGS = ((0.75, 8), (1.6, 16))
 _RIM, _RIM_WITH_NOISE, _RAYS = 96, 16, 3  # directions in which the score at |r| = 1 is found, and those then followed
 _PROBING_DEPTH = 1.0
-_FIRST_STEP = 0.2
 _RULE_SHARES = (steering.COARSE_RULE, steering.COARSE_RULE / 4, steering.RULE_SHARE)
 _NEAR_CEILING = 1e-3  # beyond this share of the score's spread the first rule tells that the ceiling is not reached
-_SAMPLE_ERROR = 3e-10  # relative: what the rule for the teacher's Gaussians may miss
 _ALIGNED = {"phase": "RS", "steps": 0, "q_min": 1.0, "q_max": 1.0}
-
-
-def _length(parameters: Array) -> float:
-    return float(np.linalg.norm(parameters))
-
-
-def _inside(parameters: Array) -> Array:
-    return parameters * min(1, _STEEPEST / (_length(parameters) + TINY))
 
 
 def _along(parameters: Array) -> tuple[float, float]:
     """The angle of a direction of the teacher, and the depth along it."""
     if len(parameters) == 1:
         return 0, float(parameters[0])
-    return round(math.atan2(parameters[1], parameters[0]), 12), _length(parameters)
+    return round(math.atan2(parameters[1], parameters[0]), 12), length(parameters)
 
 
 def _direction(angle: float) -> Array:
@@ -89,7 +73,7 @@ class SupervisedQuestion:
         return (
             {"r": parts["g"]}
             if "g" in parts
-            else {"r": _length(overlap), "r1": parts.get("g1", 0.0), "r2": parts.get("g2", 0.0)}
+            else {"r": length(overlap), "r1": parts.get("g1", 0.0), "r2": parts.get("g2", 0.0)}
         )
 
 
@@ -109,7 +93,7 @@ class _Search:
         )
 
     def maximiser(self, rule: Rule | None, goal: Goal) -> Maximiser:
-        return Maximiser(lambda parameters: self.objective(parameters, rule), goal, solve=climb_cold, inside=_inside)
+        return Maximiser(lambda parameters: self.objective(parameters, rule), goal, solve=climb_cold, inside=inside)
 
     def aligned(self, direction: Array, is_exact: bool = True) -> _Aligned:
         angle, side = _along(direction)
@@ -131,7 +115,7 @@ class _Search:
         _, change, error = refined(
             objective.model.channel, objective.rule, share, steering.RULE_SHARE * self.goal.allowed(value)
         )
-        return value + change, error + self.alpha * depth + _SAMPLE_ERROR * abs(value)
+        return value + change, error + self.alpha * depth + SAMPLE_ERROR * abs(value)
 
     def spread(self, objective: Objective) -> float:
         return self.alpha * sum(mark.probability * math.sqrt(mark.potential.variance) for mark in objective.marks)
@@ -154,8 +138,8 @@ class _Search:
         rays = [
             depth * each.direction
             for each in rim
-            for depth in _DEPTHS
-            if self.size == 1 or depth > _RINGS[-1][0] + _SPACING / 2
+            for depth in DEPTHS
+            if self.size == 1 or depth > _RINGS[-1][0] + steering.GRID_SPACING / 2
         ]
         rings = [
             depth * _direction(math.tau * index / count)
@@ -165,7 +149,7 @@ class _Search:
         probe = self.maximiser(None, self.goal).at(_PROBING_DEPTH * rim[0].direction, self.goal.rough.symmetric)
         rule = None if probe.is_satisfied else with_rule_for(probe.solution.best, self.goal.rough, 1).rule
         return self.maximiser(rule, self.goal).peaks(
-            [np.zeros(self.size), *rings, *rays], _APART if self.size == 1 else _APART_IN_PLANE
+            [np.zeros(self.size), *rings, *rays], steering.NEIGHBOURS if self.size == 1 else _APART_IN_PLANE
         )
 
     def refine(self, best: Point) -> Point:
@@ -175,15 +159,15 @@ class _Search:
                 return best
             rule = with_rule_for(best.solution.best, self.goal, share).rule
             maximiser = self.maximiser(rule, self.goal.tightened(steering.LADDER_SHARE))
-            best = maximiser.ascend(maximiser.rough(best.parameters) if rule else best, _FIRST_STEP)
+            best = maximiser.ascend(maximiser.rough(best.parameters) if rule else best, steering.FIRST_OUTER_STEP)
             if best.is_satisfied:
                 return best
             if is_settled(best.solution, found := averaged(best.solution, self.goal), self.goal):
                 break
-        error = best.error + found.error - best.solution.error + _SAMPLE_ERROR * abs(best.value)
-        if _length(best.parameters) > _STEEPEST - _SPACING / 100:
+        error = best.error + found.error - best.solution.error + SAMPLE_ERROR * abs(best.value)
+        if length(best.parameters) > STEEPEST - steering.GRID_SPACING / 100:
             # The value is concave in √(1 − r²) here, so its tangent bounds what lies between this r and 1.
-            error += max(float(maximiser.gradient(best) @ best.parameters) / _STEEPEST, 0)
+            error += max(float(maximiser.gradient(best) @ best.parameters) / STEEPEST, 0)
         return Point(best.parameters, best.value + found.value - best.solution.value, error, found)
 
     def best(self) -> tuple[float, float, Array, Solution | Satisfied | None]:
@@ -202,9 +186,9 @@ class _Search:
         )
         if best and best.is_satisfied:
             return *self.ceiling(), _overlap(best.parameters), best.inner
-        if best and _length(best.parameters) > _STEEPEST / 2:
+        if best and length(best.parameters) > STEEPEST / 2:
             edge = max(
-                edge, self.aligned(best.parameters / _length(best.parameters)), key=lambda each: each.value - each.error
+                edge, self.aligned(best.parameters / length(best.parameters)), key=lambda each: each.value - each.error
             )
         highest = min(max((each.value + each.error for each in points), default=-math.inf), ceiling + ceiling_error)
         if best is None or edge.value >= best.value:
@@ -213,5 +197,5 @@ class _Search:
 
 
 def _overlap(parameters: Array) -> Array:
-    length = _length(parameters) + TINY
-    return parameters * math.tanh(length) / length
+    depth = length(parameters) + TINY
+    return parameters * math.tanh(depth) / depth

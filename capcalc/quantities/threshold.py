@@ -1,23 +1,24 @@
 """The inverse question: for which parameter of a named set is the capacity a given load?"""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
+from capcalc.channels.sets import SetChannel
 from capcalc.commands.declaration import ABSOLUTE_SHARE
 from capcalc.commands.of_sets import Threshold
 from capcalc.commands.results import Results
+from capcalc.constraints.closed_set import ClosedSet
 from capcalc.constraints.named import FAMILIES
 from capcalc.parisi.objective import Objective
 from capcalc.parisi.outer.roots import root_between
-from capcalc.parisi.priors.base import Prior
 from capcalc.parisi.search.goal import Goal, Solution
-from capcalc.parisi.search.ladder import climb
-from capcalc.quantities.constraint import Constraint
-from capcalc.quantities.question import Settings
+from capcalc.quantities.constraint import Solvable
+from capcalc.quantities.question import NAMING_TOLERANCE, Settings
 
 _ROUGH = 1e-3
 _SURE = (_ROUGH, 1e-6, 1e-9)  # tolerances at which a sign is tried
@@ -31,7 +32,7 @@ _LAST_STEP_DOUBT = 0.05
 
 @dataclass(frozen=True)
 class ThresholdQuestion:
-    prior: Prior
+    constraint: Callable[[ClosedSet], Solvable]
     set: str
     alpha: float
     settings: Settings
@@ -47,12 +48,12 @@ class _Search:
         self.question, self.family, self.alpha = question, FAMILIES[question.set], question.alpha
         self.solve = cache(self._solve)
 
-    def constraint(self, parameter: float) -> Constraint:
-        return Constraint(self.question.prior, self.family.build(float(parameter)))
+    def constraint(self, parameter: float) -> Solvable:
+        return self.question.constraint(self.family.build(float(parameter)))
 
     def _solve(self, parameter: float, tolerance: float, name_phase: bool = False) -> Solution:
         goal = Goal(self.question.settings.most_steps, tolerance, name_phase=name_phase)
-        return climb(Objective(self.constraint(parameter).ratio()), goal)
+        return self.constraint(parameter).capacity(goal._replace(naming_factor=NAMING_TOLERANCE / tolerance))
 
     def excess(self, parameter: float, tolerance: float = _ROUGH) -> float:
         """log(capacity / alpha)."""
@@ -72,7 +73,8 @@ class _Search:
             _DIFFERENCE * min(max(abs(parameter), _LEAST_SIZE), 1),
             self.solve(parameter, tolerance, name_phase).best,
         )
-        below, above = (Objective(self.constraint(parameter + side * step).ratio()).value_at(best) for side in (-1, 1))
+        walls = (SetChannel(self.family.build(parameter + side * step)) for side in (-1, 1))
+        below, above = (Objective(replace(best.objective.model, channel=wall)).value_at(best) for wall in walls)
         return math.log(above / below) / (2 * step)
 
     def turns(self, points: list[float]) -> list[float]:

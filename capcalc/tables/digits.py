@@ -92,7 +92,7 @@ def human(name: str, row: Row) -> str:
         return _rounded(row[estimate], last_place(row[estimate], row), _rounding_of(estimate, row))
     if style.digits == Digits.OWN_ERROR:
         error = row[f"{name}_error"]
-        return _rounded(value, last_place(value, {"error": error, "tol": _COARSEST})) if error else f"{value:g}"
+        return _rounded(value, math.floor(math.log10(error))) if error else f"{value:g}"
     return _RULES[style.digits](value, row)
 
 
@@ -132,7 +132,12 @@ def bracketed(name: str, row: Row) -> str | None:
     estimate, error = _estimate_in(row), row.get("error")
     if style_of(name, row).digits == Digits.OWN_ERROR and row.get(f"{name}_error"):
         estimate, error = name, row[f"{name}_error"]
-    if not (estimate and isinstance(cell, float) and (name == estimate or _equals(name, estimate, row)) and row.get("status") == "ok"):
+    if not (
+        estimate
+        and isinstance(cell, float)
+        and (name == estimate or _equals(name, estimate, row))
+        and row.get("status") == "ok"
+    ):
         return None
     if error is None or not math.isfinite(cell + error):
         return None

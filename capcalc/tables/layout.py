@@ -43,6 +43,11 @@ class Layout:
         given = () if self.table.is_batch else self.table.given  # any row of a batch may leave an option out
         return bool(self.shown) or any(command.has_several_rows(given) for command in self.table.commands)
 
+    @property
+    def is_one_law(self) -> bool:
+        has_one_answer = not any(command.has_several_rows(self.table.given) for command in self.table.commands)
+        return self.table.is_single and has_one_answer and "density" in self.shown
+
     def full(self) -> list[str]:
         """The columns for a program to read."""
         if self.shown:

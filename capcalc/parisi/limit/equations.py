@@ -14,12 +14,14 @@ from capcalc.basics.errors import UnreachableError
 from capcalc.numerics.arrays import Array
 from capcalc.parisi.limit.shape import Shape
 from capcalc.parisi.objective import Iterate, Objective
-from capcalc.quadrature.resolution import STANDARD
+from capcalc.quadrature.resolution import FINE, STANDARD
 
-RESOLUTION = STANDARD.without_hessian
+RESOLUTION = STANDARD._replace(span=FINE.span).without_hessian  # U″ needs finer cells than U does
 _NUDGE, _LONGEST, _LEAST_DAMPING = 3e-3, 0.7, 0.2  # steps in the unknowns, which are logarithms
 _MOST_STEPS, _MOST_JACOBIANS = 40, 4
 _PRECISION, _NOISY = 3e-7, 1e-4  # the step at which a solution is found, and below which a failure is only rounding
+_UNSOLVED = "the equations of the limiting path could not be solved"
+_USABLE = 2e-3  # a step up to this long may remain, and is counted in the errors
 _SINGULAR = 1e-10
 
 
@@ -80,7 +82,8 @@ class Solver:
         here = sample(self._objective, shape, 1).residuals
         nudged = (shape.at(shape.unknowns + step) for step in _NUDGE * np.eye(len(here)))
         jacobian = np.array([sample(self._objective, each, 1).residuals - here for each in nudged]).T / _NUDGE
-        sizes = np.abs(jacobian).max(axis=1)
+        if not (sizes := np.abs(jacobian).max(axis=1)).min() > 0:
+            raise UnreachableError(_UNSOLVED)
         return np.asarray(self._weights[:, None] * np.linalg.pinv(jacobian / sizes[:, None], _SINGULAR) / sizes)
 
     def _tried(self, current: Sample, step: Array) -> Sample | None:
@@ -117,8 +120,7 @@ class Solver:
                 break
             elif (damping := damping / 2) < _LEAST_DAMPING:
                 self._inverse, damping, jacobians = self._inverse_jacobian(current.shape), 1, jacobians + 1
-        if not length < max(_NOISY, precision):
-            raise UnreachableError("the equations of the limiting path could not be solved")
+        if not length < _USABLE:
+            raise UnreachableError(_UNSOLVED)
         self.samples[fineness] = current._replace(doubt=length)
         return self.samples[fineness]
-

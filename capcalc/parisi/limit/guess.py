@@ -19,23 +19,29 @@ _BOUNDARY = 2.0  # the depth over which a cut bends the path below it
 # Where the marginal height is a parabola that falls from an end, the gap is so many times as wide as that fall,
 # and lies this share of the fall above its bottom.
 _GAP_WIDTH, _GAP_HEIGHT = 5 / 3, 1 / 6
-_NO_FORCE = 1e-10
-_RESOLVED, _MOST_GROWTH, _MOST_NODES = 1e-4, 2.5, 36
+_SHIFT = 2.0  # of a continuum that starts from height 0, in units of its height at depth 1
+_NO_FORCE, _NEARLY_ZERO = 1e-10, 1e-6
+_RESOLVED, _GROWTH, _MOST_NODES = 1e-4, 1.3, 36
+_LEAST_DRAWN, _MOST_SKEW = 1.3, 0.85
 _ALONG = across(400)
 
 
-def _continuum(lower: float, upper: float, depths: Array, heights: Array, above: float) -> Part:
+def _continuum(lower: float, upper: float, depths: Array, heights: Array, above: float, least_order: int = 0) -> Part:
     """Through these heights."""
     order = math.ceil(_FEWEST_NODES + _NODES_PER_ROOT * math.sqrt(upper - lower))
-    part = Part(lower, above, upper - lower, np.zeros(order), 0 if lower else float(np.interp(min(upper / 2, 1), depths, heights)))
+    shift = 0 if lower else _SHIFT * float(np.interp(min(upper, 1), depths, heights))
+    part = Part(lower, above, upper - lower, np.zeros(max(order, least_order)), shift)
     return part._replace(profile=np.interp(part.centres, depths, np.log(heights + part.shift)))
 
 
-def _around(depths: Array, heights: Array, below: float, floor: float, is_from_zero: bool) -> Part:
+def _around(depths: Array, heights: Array, below: float, floor: float, is_from_zero: bool, least_order: int) -> Part:
     """The continuum that these levels sample. `below` and `floor` are the height and the depth that come before."""
     if len(depths) == 1:
         reach = min(_LONE_SPAN, depths[0] - floor or math.inf) / 2
-        ends, rise = np.array([0 if is_from_zero else depths[0] - reach, depths[0] + reach]), _LONE_RISE * (heights[0] - below)
+        ends, rise = (
+            np.array([0 if is_from_zero else depths[0] - reach, depths[0] + reach]),
+            _LONE_RISE * (heights[0] - below),
+        )
         return _continuum(*ends.tolist(), ends, (below + heights[0]) / 2 + np.array([-rise, rise]), heights[0])
     first, last = _OVERHANG * np.diff(depths)[[0, -1]]
     lower = 0 if is_from_zero else max(depths[0] - first, (floor + depths[0]) / 2)
@@ -44,7 +50,7 @@ def _around(depths: Array, heights: Array, below: float, floor: float, is_from_z
     start = (known[0] + max(below, known[0] ** 2 / heights[1])) / 2 if lower else 0
     end = math.sqrt(known[-1] * min(heights[-1], known[-1] ** 2 / heights[max(len(known) - 2, 0)]))
     places = np.concatenate(([lower], middles, [depths[-1] + last]))
-    return _continuum(lower, places[-1], places, np.concatenate(([start], known, [end])), heights[-1])
+    return _continuum(lower, places[-1], places, np.concatenate(([start], known, [end])), heights[-1], least_order)
 
 
 def _is_symmetric(at: Iterate) -> bool:
@@ -59,17 +65,28 @@ def stepped_shape(at: Iterate) -> Shape:
     return Shape(tuple(parts), at.point, at.cost.is_endless, not at.path.tail)
 
 
-def first_shape(scan: Scan) -> Shape:
+def first_shape(scan: Scan, nodes_a_level: int = 0) -> Shape:
     """The first-order test tells which levels sample one continuum."""
     at, point = scan.at, scan.at.point
     depths, heights = depths_of(point, at.cost.is_endless), point.weights.cumsum()
     labels, splits = scan.regions[scan.real], scan.unstable[scan.real]
-    reaches_end = bool(point.end_levels and at.path.tail and labels[-1] == scan.regions[-1] and splits[-1])
+    reaches_end = bool(point.end_levels and labels[-1] == scan.regions[-1] and splits[-1])
+    if depths[0] < _NEARLY_ZERO and _is_symmetric(at):
+        depths[0] = 0
     parts = [Part(0, 0)]
     for own in (labels == label for label in np.unique(labels)):
         if splits[own].any() or (reaches_end and own[-1]):
             is_from_zero = not labels[own].any() and _is_symmetric(at)
-            parts.append(_around(depths[own], heights[own], parts[-1].above, parts[-1].upper, is_from_zero))
+            parts.append(
+                _around(
+                    depths[own],
+                    heights[own],
+                    parts[-1].above,
+                    parts[-1].upper,
+                    is_from_zero,
+                    min(nodes_a_level * own.sum(), _MOST_NODES),
+                )
+            )
         else:
             parts += map(Part, depths[own].tolist(), heights[own].tolist())
     return replace(stepped_shape(at), parts=tuple(parts[1:]), reaches_end=reaches_end)
@@ -80,7 +97,8 @@ def deepened(shape: Shape, extra: float, is_scale_free: bool) -> Shape:
     *others, part = shape.parts
     depths, heights = part.depths(_ALONG), part.heights(_ALONG)
     bend = int(depths.searchsorted(part.upper - min(_BOUNDARY, part.span / 2)))
-    rise = math.exp(extra * float(np.clip(part.growth(_ALONG[bend]) * (1 + part.shift / heights[bend]), 0, 1)))
+    power = math.log(heights[bend + 1] / heights[bend]) / (depths[bend + 1] - depths[bend])
+    rise = math.exp(extra * min(max(power, 0), 1))
     depths[bend:], heights[bend:] = depths[bend:] + extra, heights[bend:] * rise
     found = replace(shape, parts=(*others, _continuum(part.lower, depths[-1], depths, heights, part.above * rise)))
     if not is_scale_free:
@@ -90,15 +108,16 @@ def deepened(shape: Shape, extra: float, is_scale_free: bool) -> Shape:
     return replace(found, parts=tuple(each.scaled(factor) for each in found.parts))
 
 
-
-
 def resolved(part: Part) -> Part:
-    """With as many nodes as the decay of its series asks for."""
+    """If its series decays slowly, there is a singularity near one end. More nodes are then drawn toward that."""
     if part.truncation < _RESOLVED:
         return part
-    growth = min(math.log(_RESOLVED / 10) / math.log(min(part.truncation, 1 / 2)), _MOST_GROWTH)
-    order = min(math.ceil(growth * part.order), _MOST_NODES)
-    return part._replace(profile=np.log(part.heights(across(2 * order)[1::2]) + part.shift))
+    last = part.series[-part.order // 3 :]
+    decay = min(part.truncation, 1 / 2) ** (1 / part.order)
+    skew = max(1 - math.sqrt(decay + 1 / decay - 2) * _LEAST_DRAWN, 0) * np.sign(last[1:] @ last[:-1])
+    finer = part._replace(skew=float(np.clip((part.skew + skew) / (1 + part.skew * skew), -_MOST_SKEW, _MOST_SKEW)))
+    x = across(2 * min(math.ceil(_GROWTH * part.order), _MOST_NODES))[1::2]
+    return finer._replace(profile=np.log(part.heights(part.places(finer.depths(x))) + part.shift))
 
 
 def with_gaps(shape: Shape) -> Shape:
@@ -124,5 +143,7 @@ def _split(part: Part, is_cut: bool) -> list[Part]:
         lower, upper, height = start - overhang, end + overhang, (high + low) / 2
     return [
         _continuum(part.lower, lower, depths, heights, height) if lower > part.lower else Part(part.lower, height),
-        _continuum(upper, part.upper, depths, heights, part.above) if upper < part.upper else Part(part.upper, part.above),
+        _continuum(upper, part.upper, depths, heights, part.above)
+        if upper < part.upper
+        else Part(part.upper, part.above),
     ]

@@ -16,6 +16,7 @@ from capcalc.parisi.limit.shape import Part, across
 from capcalc.parisi.limit.solution import Estimate, Limit
 from capcalc.potentials.penalties import SetPotential
 
+_BELOW_CUT = (0, 0.2, 0.35)  # as shares of the nodes
 _POINTS = 30
 _WINDOWS = ((0.25, 0.85), (0.15, 0.75), (0.35, 0.8))  # as shares of the continuum's span
 _RATES = np.geomspace(0.15, 1.5, 300)  # at which the corrections to a power law may die, per unit of depth
@@ -30,29 +31,38 @@ class Exponents(NamedTuple):
 def _by_level(sample: Sample, levels: list[int]) -> Array:
     """λ, the share of contacts, and that of the walks beside a wall. −λU″ is 1 for a contact, and 0 in the set."""
     objective, path = sample.at.objective, sample.at.channel_path
-    outcome, wall = objective.recursion(objective.marks[0], path, RESOLUTION, sample.at.scale), objective.marks[0].potential
+    outcome, wall = (
+        objective.recursion(objective.marks[0], path, RESOLUTION, sample.at.scale),
+        objective.marks[0].potential,
+    )
     assert isinstance(wall, SetPotential)
     freedom, found = path.tail + np.append(suffix_sums((path.tilts * path.variances)[1:]), 0), []
     for level in levels:
         panels, law = outcome.levels[level], outcome.laws[level]
-        held = np.maximum(-freedom[level] * panels.curvature.ravel(), 0)
-        is_near = wall.distance(panels.nodes.ravel()) < wall.narrowest_gap / 4  # and far from any ridge
-        found.append((freedom[level], law @ held**2, law @ (held**2 * (1 - held) * is_near)))
+        is_near = wall.distance(panels.nodes.ravel()) < wall.narrowest_gap / 4  # and so far from any ridge
+        held = np.where(is_near, -freedom[level] * panels.curvature.ravel(), 1)
+        found.append((freedom[level], law @ held**2, law @ (held**2 * (1 - held))))
     return np.array(found).T
 
 
 def contact_fraction(limit: Limit) -> Estimate:
     if not limit.finest.shape.reaches_end:
         return limit.estimate(lambda each: _by_level(each, [each.at.path.steps])[1, 0])
-    # The last node, and one far enough below it to show what the cut leaves out.
-    found = limit.estimate(lambda each: _by_level(each, [each.nodes[-1][-1], each.nodes[-1][-len(each.nodes[-1]) // 4]])[1])
-    return Estimate(found.value[0], found.error[0] + abs(found.value[0] - found.value[1]))
+
+    def extrapolated(sample: Sample) -> Array:
+        """What the cut leaves out is of the order of σ. Two pairs of nodes each take that away."""
+        levels = [sample.nodes[-1][-1 - round(share * sample.shape.parts[-1].order)] for share in _BELOW_CUT]
+        deviation, contacts = np.sqrt(sample.at.path.remaining[levels]), _by_level(sample, levels)[1]
+        return np.asarray(contacts[:-1] - deviation[:-1] * np.diff(contacts) / np.diff(deviation))
+
+    (value, lesser), (error, _) = limit.estimate(extrapolated)
+    return Estimate(value, error + abs(value - lesser))
 
 
 def _final_slope(part: Part, series: Chebyshev, window: tuple[float, float]) -> float:
     """Of a logarithm against the depth: the fit has two dying corrections, and one for the cut."""
     shares = np.linspace(*window, _POINTS)
-    depth, values = part.span * (shares - shares[0]), series(2 * shares - 1)
+    depth, values = part.span * (shares - shares[0]), series(part.places(part.lower + part.span * shares))
     dying = np.exp(-_RATES[:, None] * depth)
     terms = np.stack(np.broadcast_arrays(depth, 1, dying, dying**2, np.exp(depth - depth[-1])), axis=2)
     fits = np.linalg.pinv(terms) @ values
@@ -70,7 +80,9 @@ def exponents(limit: Limit) -> Exponents:
         return np.array([*fitted, np.append(sample.shape.parts[-1].series, 0)])
 
     def measured(weights: Array, window: tuple[float, float]) -> Array:
-        freedom, beside, height = (_final_slope(part, Chebyshev(each), window) for each in np.tensordot(weights, known, 1))
+        freedom, beside, height = (
+            _final_slope(part, Chebyshev(each), window) for each in np.tensordot(weights, known, 1)
+        )
         return np.array([1 + 2 * beside, beside / (-1 / 2 - freedom) - 1, 1 / height])
 
     known = np.array([series(each) for each in limit.samples])

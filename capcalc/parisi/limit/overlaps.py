@@ -11,7 +11,7 @@ from capcalc.parisi.limit.equations import Sample
 from capcalc.parisi.limit.shape import across
 from capcalc.parisi.limit.solution import Estimate, Limit
 
-_ROWS = 240  # of a continuum
+_ROWS = 400  # of a continuum
 _BENT = 4.0  # the depth below a cut that is not shown, since the cut bends it
 _BESIDE = 1e-12  # the rows that bound a gap lie this far inside it
 
@@ -53,18 +53,18 @@ def _continuum(limit: Limit, index: int) -> tuple[Array, Estimate, Array]:
     shape, own = limit.finest.shape, limit.finest.shape.parts[index]
     x = across(_ROWS)
     if shape.is_cut(index):
-        x = (1 + x) * (1 - min(_BENT / own.span, 1 / 2)) - 1
+        x = (1 + x) * (1 + own.places(np.array([own.upper - min(_BENT, own.span / 2)]))) / 2 - 1
 
     def columns(sample: Sample) -> Array:
         part, unit = sample.shape.parts[index], _unit(sample, limit.is_critical)
         depth = Chebyshev.fit(across(part.order), _depths(sample, sample.nodes[index]), part.order, (-1, 1))
-        heights = part.heights(x)
-        growth = part.growth(x) * (heights + part.shift) * part.span / 2 / depth.deriv()(x)  # per unit of depth
-        return np.array((depth(x), heights / unit, growth / unit))
+        return np.array((depth(x), part.heights(x) / unit, part.growth(x) / depth.deriv()(x) / unit))
 
     (depths, heights, growth), (depth_error, error, _) = limit.estimate(columns)
     bending = shape.is_cut(index) * np.exp(own.depths(x) - own.upper)
-    error += growth * depth_error + (heights + own.shift / _unit(limit.finest, limit.is_critical)) * (own.truncation + bending)
+    error += growth * depth_error + (heights + own.shift / _unit(limit.finest, limit.is_critical)) * (
+        own.truncation + bending
+    )
     q = overlaps_at(limit.finest, np.maximum(depths, 0))
     q[0] *= own.lower > 0 or limit.finest.at.path.times[0] > 0
     density = growth * np.exp(depths) / (1 - limit.finest.at.objective.start_time)

@@ -6,12 +6,13 @@ from capcalc.parisi.search.first_order import Scan
 from capcalc.parisi.search.goal import Solution
 
 BROKEN = "RSB"
+_FEWEST_LEVELS = 3  # that can show a gap
 
 
 def _is_lopsided(scan: Scan) -> bool:
     """The levels of an even continuum have equal replicons. Where the density dips toward 0, theirs dip too."""
     replicon = scan.at.replicon
-    if len(replicon) < 3:
+    if len(replicon) < _FEWEST_LEVELS:
         return False
     ratios = replicon[:-1] / replicon[1:]
     return bool(ratios[0] < steering.LOW_FIRST_LEVEL * min(ratios[1], 1) or ratios[1:].max() > steering.LOW_LATER_LEVEL)
@@ -21,8 +22,11 @@ def phase_of(solution: Solution) -> str:
     scan = solution.named_on
     if scan is None:
         return solution.phase
+    is_short = solution.phase == "full-RSB" and not solution.optimal and len(scan.at.path.weights) < _FEWEST_LEVELS
+    if solution.phase == "unresolved" or is_short:
+        return BROKEN
     if solution.phase != "full-RSB" or not _is_lopsided(scan):
-        return BROKEN if solution.phase == "unresolved" else solution.phase
+        return solution.phase
     from capcalc.parisi.limit.solution import has_gap  # few cases need the path's own equations
 
     try:

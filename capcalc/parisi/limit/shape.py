@@ -33,6 +33,7 @@ class Part(NamedTuple):
     span: float = 0.0
     profile: Array = EMPTY  # log(height + shift), at Chebyshev's nodes
     shift: float = 0.0  # so that a height can start from 0
+    skew: float = 0.0  # between −1 and 1: toward which end the nodes are drawn
 
     @property
     def upper(self) -> float:
@@ -57,18 +58,25 @@ class Part(NamedTuple):
         return self.depths(across(2 * self.order)[1::2])
 
     def depths(self, x: Array) -> Array:
-        return self.lower + self.span * (1 + x) / 2
+        return self.lower + self.span * (1 + x) * (1 + self.skew) / (2 + 2 * self.skew * x)
+
+    def places(self, depths: Array) -> Array:
+        """The inverse of `depths`."""
+        even = 2 * (depths - self.lower) / self.span - 1
+        return (even - self.skew) / (1 - self.skew * even)
 
     def heights(self, x: Array) -> Array:
         return np.exp(chebyshev.chebval(x, self.series)) - self.shift
 
     def growth(self, x: Array) -> Array:
-        """Of the profile, per unit of depth."""
-        return np.asarray(chebyshev.chebval(x, chebyshev.chebder(self.series)) * 2 / self.span)
+        """Of the height, per unit of x."""
+        return np.asarray(chebyshev.chebval(x, chebyshev.chebder(self.series)) * (self.heights(x) + self.shift))
 
     def scaled(self, factor: float) -> "Part":
         """With every height multiplied."""
-        return Part(self.lower, self.above * factor, self.span, self.profile + math.log(factor), self.shift * factor)
+        return self._replace(
+            above=self.above * factor, profile=self.profile + math.log(factor), shift=self.shift * factor
+        )
 
     def steps(self, fineness: int) -> tuple[Array, Array]:
         """The depth of each level, and the height after it."""
@@ -106,6 +114,10 @@ class Shape:
     def is_cut(self, index: int) -> bool:
         return self.reaches_end and index == len(self.parts) - 1
 
+    def _is_stretched(self, index: int) -> bool:
+        """Whether a part's span is an unknown. Below a frozen top it stands in for c."""
+        return bool(self.parts[index].order) and (self.is_frozen or not self.is_cut(index))
+
     def is_followed(self, index: int) -> bool:
         """By a gap, whose height is an unknown. That above a cut stays as it is given."""
         return index < len(self.parts) - 1 or bool(self.like.end_levels and not self.reaches_end)
@@ -126,14 +138,14 @@ class Shape:
         for part in self.parts:
             ends = part.heights(np.array([-1.0, 1.0])) if part.order else [below, below]
             found, below = [*found, (ends[0] - below) / part.above, 1 - ends[1] / part.above], part.above
-        return np.array(found)
+        return np.array(found[: len(found) - self.reaches_end])  # the height above a cut is arbitrary
 
     @cached_property
     def unknowns(self) -> Array:
         found, before = list[float](), 0.0
         for index, part in enumerate(self.parts):
             found += [math.log(part.lower - before)] if self.is_placed(index) else []
-            found += [math.log(part.span)] if part.order and not self.is_cut(index) else []
+            found += [math.log(part.span)] if self._is_stretched(index) else []
             found += [*part.profile, *([math.log(part.above)] if self.is_followed(index) else [])]
             before = part.upper
         return np.array(found + [self.log_scale] * self.has_scale)
@@ -142,7 +154,7 @@ class Shape:
     def weights(self) -> Array:
         """How much each unknown counts. Toward overlap 1 the equations feel them less and less."""
         found = np.ones(len(self.unknowns))
-        if self.reaches_end:
+        if self.reaches_end and not self.is_frozen:
             part = self.parts[-1]
             found[-1 - part.order : -1] = np.exp(-_FADING * (part.centres - part.lower))
         return found
@@ -151,9 +163,9 @@ class Shape:
         given, parts, before, old_before = iter(unknowns.tolist()), list[Part](), 0.0, 0.0
         for index, part in enumerate(self.parts):
             lower = before + (math.exp(next(given)) if self.is_placed(index) else part.lower - old_before)
-            span = math.exp(next(given)) if part.order and not self.is_cut(index) else part.span
+            span = math.exp(next(given)) if self._is_stretched(index) else part.span
             profile = np.array([next(given) for _ in range(part.order)])
             above = math.exp(next(given)) if self.is_followed(index) else part.above
-            parts.append(Part(lower, above, span, profile, part.shift))
+            parts.append(Part(lower, above, span, profile, part.shift, part.skew))
             before, old_before = lower + span, part.upper
         return replace(self, parts=tuple(parts), log_scale=next(given, 0.0))

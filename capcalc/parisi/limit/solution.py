@@ -21,13 +21,14 @@ from capcalc.parisi.search.ladder import climb
 from capcalc.parisi.search.newton import stationary
 
 _ROUGH = 1e-4  # the precision of a solution that only leads to another
-_MOST_GAPS = 3
+_MOST_GAPS, _MOST_REFINEMENTS = 3, 2
 _FINENESSES = (1, 2, 3)
 START_GOAL = Goal(tolerance=1e-7, floor=1e-10)
 # A continuum that reaches overlap 1 is cut off this much deeper than it begins, as far as the arithmetic allows.
 # Where c vanishes with the cut, its power laws set in slowly.
-_REACH, _REACH_IF_CRITICAL, _DEEPEST = 13.0, 21.0, 26.0
+_REACH, _REACH_IF_CRITICAL, _DEEPEST = 13.0, 20.0, 24.5
 _STRIDE, _FIRST_STRIDE, _LEAST_STRIDE = 2.5, 3.0, 1.0  # of a deepening: in spans; and twice in depth
+_LEAST_START = 2.0  # the depth before which no exponent can be read
 _CRITICAL_SHARE = 0.3
 _MISMATCH = 5.0  # errors by which the limit's value may differ from the ladder's
 
@@ -97,9 +98,8 @@ def _with_gaps(solver: Solver) -> Shape:
     return guess.with_gaps(samples[-1].shape.at(_richardson(samples) @ [each.shape.unknowns for each in samples]))
 
 
-def _settled(scan: Scan, objective: Objective) -> Solver:
+def _settled(shape: Shape, objective: Objective) -> Solver:
     """Open gaps until no height falls."""
-    shape = guess.first_shape(scan)
     for _ in range(_MOST_GAPS):
         solver, parts = Solver(objective, shape), len(shape.parts)
         if len((shape := _with_gaps(solver)).parts) == parts:
@@ -107,18 +107,36 @@ def _settled(scan: Scan, objective: Objective) -> Solver:
     raise UnreachableError("the limiting path has too many gaps")
 
 
-def _solver_for(scan: Scan, objective: Objective) -> Solver:
-    solver = _settled(scan, objective)
-    shape = solver.samples[1].shape
-    while shape.reaches_end:
+def _deepest(solver: Solver, objective: Objective) -> Solver:
+    while (shape := solver.samples[1].shape).reaches_end and not shape.is_frozen:
         top = shape.parts[-1]
-        cut = min(top.lower + (_REACH_IF_CRITICAL if _is_critical(shape, objective) else _REACH), _DEEPEST)
+        reach = _REACH_IF_CRITICAL if _is_critical(shape, objective) else _REACH
+        cut = min(max(top.lower, _LEAST_START * objective.is_scale_free) + reach, _DEEPEST)
         if (stride := min(cut - top.upper, max(_STRIDE * top.span, _FIRST_STRIDE))) < _LEAST_STRIDE:
             break
-        solver = Solver(objective, guess.deepened(shape, stride, objective.is_scale_free))
+        try:
+            deeper = Solver(objective, guess.deepened(shape, stride, objective.is_scale_free))
+            deeper.solve(1, _ROUGH)
+        except UnreachableError:
+            break  # the errors allow for the cut, wherever it is
+        solver = deeper
+    return solver
+
+
+def _solver_for(scan: Scan, objective: Objective) -> Solver:
+    try:
+        solver = _settled(guess.first_shape(scan), objective)
+    except UnreachableError:  # a steep continuum may have no solution on few nodes
+        solver = _settled(guess.first_shape(scan, nodes_a_level=2), objective)
+    solver = _deepest(solver, objective)
+    for _ in range(_MOST_REFINEMENTS):
         shape = solver.solve(1, _ROUGH).shape
-    finer = replace(shape, parts=tuple(map(guess.resolved, shape.parts)))
-    return Solver(objective, finer) if len(finer.unknowns) > len(shape.unknowns) else solver
+        if len((finer := replace(shape, parts=tuple(map(guess.resolved, shape.parts)))).unknowns) == len(
+            shape.unknowns
+        ):
+            break
+        solver = Solver(objective, finer)
+    return solver
 
 
 def _require_optimal(limit: Limit, solution: Solution) -> None:
@@ -140,14 +158,18 @@ def best_steps(at: Iterate) -> Limit:
     return Limit.of_steps(at, stationary(at))
 
 
+def against_fewer_steps(at: Iterate) -> Limit:
+    """Where the equations fail, this path stands for the limit, and one of half as many steps gives its error."""
+    return Limit.of_steps(climb(_for_equations(at.objective), Goal(at.path.steps // 2, name_phase=False)).best, at)
+
+
 def has_gap(scan: Scan) -> bool:
     return len(_with_gaps(Solver(_for_equations(scan.at.objective), guess.first_shape(scan))).parts) > 1
 
 
 def limit_of(solution: Solution) -> Limit:
     """From a ladder that has met the START_GOAL."""
-    assert solution.named_on is not None
-    if solution.named_on.passed:
+    if solution.named_on is None or solution.named_on.passed:
         return best_steps(solution.best)
     solver = _solver_for(solution.named_on, _for_equations(solution.best.objective))
     limit = Limit.of_series([solver.solve(fineness) for fineness in _FINENESSES])

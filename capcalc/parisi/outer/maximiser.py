@@ -6,19 +6,20 @@ p needs the path held fixed, and no new descent.
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from capcalc.basics.errors import ComputationError, ExhaustedError
-from capcalc.numerics.arrays import TINY, Array
+from capcalc.numerics.arrays import TINY, Array, length
 from capcalc.parisi.error import margins
 from capcalc.parisi.functional.path import Path
 from capcalc.parisi.objective import Objective
 from capcalc.parisi.search import steering
 from capcalc.parisi.search.goal import Goal, Satisfied, Solution
 from capcalc.parisi.search.ladder import climb
+from capcalc.quadrature.resolution import STANDARD
 
 _MIRRORED = 1e-7
 
@@ -35,6 +36,11 @@ class Point(NamedTuple):
         return self.inner
 
     @property
+    def as_solution(self) -> Solution:
+        """Of the whole search."""
+        return replace(self.solution, value=self.value, error=self.error)
+
+    @property
     def is_satisfied(self) -> bool:
         """Then no point is higher."""
         return isinstance(self.inner, Satisfied)
@@ -43,10 +49,6 @@ class Point(NamedTuple):
 class Peak(NamedTuple):
     point: Point
     hope: float  # how high the objective may be between this point of a grid and its neighbours
-
-
-def _length(vector: Array) -> float:
-    return float(np.linalg.norm(vector))
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,17 @@ class Maximiser:
         rises = [at_path(point.parameters + step) - at_path(point.parameters - step) for step in steps]
         return np.array(rises) / (2 * steering.DIFFERENCE)
 
+    def _bound(self, parameters: Array, near: Point | None, low_enough: float) -> Point:
+        """The RS value, or any path's if that is low enough."""
+        start = None if near is None or near.is_satisfied else near.solution.point
+        offset, objective = self.offset(parameters), self.objective(parameters)
+        at = objective.attempt(objective.fitted(start), STANDARD.without_hessian) if start else None
+        if at and offset + self.factor * at.value < low_enough:
+            return Point(parameters, offset + self.factor * at.value, math.inf, Solution.bounded_by(at))
+        return self.at(
+            parameters, self.goal.rough.symmetric._replace(stop_below=(low_enough - offset) / self.factor), start
+        )
+
     def peaks(
         self, grid: Iterable[Array], apart: float, ceiling: Callable[[Array], float] = lambda _: math.inf
     ) -> list[Peak]:
@@ -94,15 +107,9 @@ class Maximiser:
         best, bounds = self.rough(first), list[Point]()
         for parameters in (first, *others):
             if ceiling(parameters) >= best.value - best.error and not best.is_satisfied:
-                start = next(
-                    (
-                        each.solution.point
-                        for each in bounds[-1:]
-                        if _are_near(each.parameters, parameters, apart) and not each.is_satisfied
-                    ),
-                    None,
-                )
-                bounds.append(self.at(parameters, self.goal.rough.symmetric, start))
+                near = next((each for each in bounds[-1:] if _are_near(each.parameters, parameters, apart)), None)
+                highest = max(each.value for each in (best, *bounds))
+                bounds.append(self._bound(parameters, near, highest - steering.OUT_OF_THE_RACE * abs(highest)))
         known = [Peak(best, best.value + best.error + _rise(bounds[0], bounds, apart) if bounds else best.value)]
         for bound in sorted(bounds[1:], key=lambda each: -each.value):
             rise = _rise(bound, bounds, apart)
@@ -140,6 +147,15 @@ class Maximiser:
             start = self.at(point.parameters, self.goal.tightened(steering.INNER_SHARE))
         return start._replace(error=start.error + margins.OUTER_GAIN_DOUBT * abs(gain))
 
+    def highest(self, grid: Iterable[Array], lowest: float = -math.inf) -> Point:
+        """The global maximum, with an error that covers the rival peaks. Points at the `lowest` value lead nowhere."""
+        if not len((grid := list(grid))[0]):
+            return self.at(grid[0], self.goal)
+        peaks = [peak for peak in self.peaks(grid, steering.NEIGHBOURS) if peak.point.value > lowest]
+        points = highest_of(peaks, lambda point: self.ascend(point, steering.FIRST_OUTER_STEP))
+        best = max(points, key=lambda each: each.value)
+        return best._replace(error=max(each.value + each.error for each in points) - best.value)
+
     def at_own_path(self, point: Point) -> Point:
         """Without extrapolation."""
         return point._replace(value=self.offset(point.parameters) + self.factor * point.solution.bound)
@@ -155,7 +171,7 @@ def highest_of(peaks: Iterable[Peak], refine: Callable[[Point], Point], known: f
 
 
 def _are_near(first: Array, second: Array, apart: float) -> bool:
-    return _length(first - second) <= apart
+    return length(first - second) <= apart
 
 
 def _neighbours(point: Point, points: list[Point], apart: float) -> list[Point]:
@@ -187,10 +203,10 @@ class _Ascent:
 
     def _step(self, point: Point, gradient: Array, radius: float) -> tuple[Array, float]:
         """And the gain that it promises."""
-        step = self._curvature.dot(gradient) if self._has_curvature else gradient * radius / (_length(gradient) + TINY)
-        is_whole = self._has_curvature and _length(step) < radius
+        step = self._curvature.dot(gradient) if self._has_curvature else gradient * radius / (length(gradient) + TINY)
+        is_whole = self._has_curvature and length(step) < radius
         step = (
-            self._maximiser.inside(point.parameters + step * min(1, radius / (_length(step) + TINY))) - point.parameters
+            self._maximiser.inside(point.parameters + step * min(1, radius / (length(step) + TINY))) - point.parameters
         )
         return step, max(float(gradient @ step), 0) / (1 + is_whole)
 
@@ -210,7 +226,7 @@ class _Ascent:
             if shortfall < max(steering.OUTER_PRECISION * maximiser.goal.allowed(point.value), noise):
                 break
             try:
-                trial, travelled = maximiser.held(point.parameters + step, point), travelled + _length(step)
+                trial, travelled = maximiser.held(point.parameters + step, point), travelled + length(step)
                 if travelled > 1 or trial.is_satisfied:
                     # Far from where it was chosen, the number of steps may no longer be enough.
                     deeper, travelled = maximiser.rough(trial.parameters), 0
@@ -220,19 +236,19 @@ class _Ascent:
                         or deeper.solution.point.steps > point.solution.point.steps
                     ):
                         best = max(deeper, maximiser.rough(point.parameters), key=lambda each: each.value)
-                        return (best, 0) if self.limit(best) else self.from_(best, _length(step) / 2)
+                        return (best, 0) if self.limit(best) else self.from_(best, length(step) / 2)
                 new_gradient = maximiser.gradient(trial)
             except ExhaustedError:
                 raise
             except ComputationError:
-                if (radius := _length(step) / 4) < steering.SHORTEST_STEP:
+                if (radius := length(step) / 4) < steering.SHORTEST_STEP:
                     raise
                 continue
             self._learn(step, gradient - new_gradient)
             if trial.value < point.value - steering.OUTER_NOISES * noise:
-                radius = _length(step) / 2
+                radius = length(step) / 2
                 continue
-            point, gradient, radius = trial, new_gradient, max(radius, 2 * _length(step))
+            point, gradient, radius = trial, new_gradient, max(radius, 2 * length(step))
             if self.limit(point):
                 break
         return point, shortfall

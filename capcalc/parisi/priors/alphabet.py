@@ -6,26 +6,30 @@ mean square. ±1 weights at the overlap r with a teacher have s = σ − r.
 """
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from capcalc.basics.errors import UnreachableError
-from capcalc.numerics.arrays import TINY, Array
-from capcalc.numerics.roots import crossings
-from capcalc.parisi.functional.path import Path
+from capcalc.basics.overlap_path import OverlapPath
+from capcalc.numerics.arrays import TINY, Array, Mask
+from capcalc.numerics.roots import rising_roots
+from capcalc.parisi.functional.expansion import Expansion
+from capcalc.parisi.functional.path import Path, ThermalPath
 from capcalc.parisi.functional.recursion import Outcome
 from capcalc.parisi.priors import ising
 from capcalc.parisi.priors.base import Prior
 from capcalc.parisi.priors.ising_fields import from_site
+from capcalc.parisi.temperature import FINITE
 from capcalc.potentials.terminal import Terminal, TopColumns
-from capcalc.quadrature.resolution import Resolution
+from capcalc.quadrature.resolution import FINE, Resolution
+from capcalc.quadrature.rules import normal_density
 
-_GUESS_NODES = np.linspace(-6, 6, 61)
-_GUESS_WEIGHTS = np.exp(-(_GUESS_NODES**2) / 2) / np.exp(-(_GUESS_NODES**2) / 2).sum()
-_FARTHEST, _GUESSED = 30.0, 1e-5  # in asinh b
-_HELD, _NUDGE, _MOST_SECANTS = 3.0, 1e-5, 40  # noises by which the mean of s may miss; relative; steps
+_GUESS_REACH, _GUESS_NODES, _MOST_NODES, _FEW_LETTERS, _GUESSED = 7.0, 11, 300, 3, 1e-4
+_NUDGE, _MOST_SECANTS = 3e-6, 40  # the first in standard deviations of b
+_LINEAR, _LEAST_SHARE = 3e-11, 1e-4  # what interpolating in b may miss
+_HELD = 3.0  # noises
 _SWITCH_WIDTH, _DISTINCT = 0.5, 0.1
 _ROUNDING = 1e-12
 
@@ -48,6 +52,14 @@ class Site(NamedTuple):
             np.allclose(a, b[::-1], _ROUNDING, _ROUNDING)
             for a, b in ((-self.letters, self.letters), (self.statistic,) * 2)
         )
+
+    @property
+    def holds_square(self) -> bool:
+        return bool(np.array_equal(self.statistic, self.letters**2 - 1))
+
+    def rough_multiplier(self, field: float) -> float:
+        """In a strong field, the mean weight of a fine alphabet is x/2|b|."""
+        return -math.sqrt(field) / 2 if self.holds_square else 0
 
     def law(self, x: Array) -> tuple[Array, Array]:
         """The log of the mean weight, and each letter's chance."""
@@ -81,51 +93,93 @@ class _Trial(NamedTuple):
     outcome: Outcome
     excess: float  # the mean of s
 
+    @property
+    def tail(self) -> float:
+        return float(self.outcome.top_law @ self.outcome.top.curvature.ravel())
+
 
 def _trial(site: Site, point: Path, resolution: Resolution) -> _Trial:
     outcome = from_site(site.terminal(resolution), float(np.abs(site.letters).max()), site.is_even, point, resolution)
     return _Trial(site, outcome, float(site.shares(outcome) @ site.statistic))
 
 
-def _guess(site: Site, field: float) -> float:
-    """The multiplier of an RS path, roughly."""
+def _guess(site: Site, point: Path) -> tuple[float, float]:
+    """The multiplier, and the slope of the mean of s in it. They are exact if all the weight is on one level.
 
-    def is_past(place: Array) -> Array:
-        chances = site._replace(multiplier=math.sinh(place[0])).law(math.sqrt(field) * _GUESS_NODES)[1]
-        return np.array([_GUESS_WEIGHTS @ chances @ site.statistic > 0])
+    A layer of height 1 only adds to the coefficient of σ², and one of height 0 is a plain average.
+    """
+    field, taken = float((1 - point.tilts) @ point.variances), float(point.tilts @ point.variances) / 2
+    sharpness = math.sqrt(field) * min(float(np.ptp(site.letters)), _FEW_LETTERS * float(np.diff(site.letters).max()))
+    z = np.linspace(-_GUESS_REACH, _GUESS_REACH, 2 * math.ceil(min(_GUESS_NODES * max(sharpness, 1), _MOST_NODES)) + 1)
+    weights, stiffness = normal_density(z) * (z[1] - z[0]), [1.0]
 
-    return math.sinh(crossings(is_past, np.array([-_FARTHEST]), np.array([_FARTHEST]), _GUESSED)[0])  # type: ignore[arg-type]
+    def newton(multiplier: Array, turn: int) -> tuple[Array, Array, Mask]:
+        chances = site._replace(multiplier=float(multiplier[0])).law(math.sqrt(field) * z)[1]
+        means = chances @ site.statistic
+        stiffness[0] = max(float(weights @ (chances @ site.statistic**2 - means**2)), TINY)
+        excess, reach = weights @ means, 1 + np.abs(multiplier)
+        step = np.clip(-excess / stiffness[0], -reach, reach)
+        return np.array([excess]), multiplier + step, np.abs(step) < _GUESSED * reach
+
+    start = np.array([site.rough_multiplier(field)])
+    found = float(rising_roots(newton, start, np.array([-np.inf]), np.array([np.inf]))[0][0])
+    return found - taken * site.holds_square, stiffness[0]
 
 
 def held(site: Site, point: Path, resolution: Resolution) -> tuple[Site, Outcome]:
     """The site with its multiplier for this field path, and its recursion with b minimised out."""
 
-    def beside(trial: _Trial, step: float) -> _Trial:
+    def beside(trial: _Trial, stiffness: float) -> _Trial:
+        """A step of Newton's, but never so short that the slope over it is rounding."""
+        reach, step = (1 + abs(trial.site.multiplier)) / 2, -trial.excess / stiffness
+        step = math.copysign(min(max(abs(step), _NUDGE / math.sqrt(stiffness)), reach), step)
         return _trial(site._replace(multiplier=trial.site.multiplier + step), point, resolution)
 
-    found = _trial(site._replace(multiplier=_guess(site, float(point.variances.sum()))), point, resolution)
-    other, work = beside(found, _NUDGE * (1 + abs(found.site.multiplier))), 2 * found.outcome.work
+    multiplier, stiffness = _guess(site, point)
+    found = _trial(site._replace(multiplier=multiplier), point, resolution)
+    work = found.outcome.work
     for _ in range(_MOST_SECANTS):
-        distance, reach = other.site.multiplier - found.site.multiplier, (1 + abs(found.site.multiplier)) / 2
+        other = beside(found, stiffness)
+        distance, work = other.site.multiplier - found.site.multiplier, work + other.outcome.work
         stiffness = max((other.excess - found.excess) / distance, TINY)
-        if abs(found.excess) < _HELD * resolution.noise:
+        found, other = sorted((found, other), key=lambda each: abs(each.excess))
+        # Between the two, everything is linear in b.
+        share = found.excess / (found.excess - other.excess + TINY)
+        if max(abs(share), _LEAST_SHARE) * distance**2 * stiffness < _LINEAR:
             break
-        moved = beside(found, float(np.clip(-found.excess / stiffness, -reach, reach)))
-        # The slope is always taken over a distance at which it is not rounding.
-        other = found if abs(moved.site.multiplier - found.site.multiplier) > _NUDGE * reach else other
-        found, work = moved, work + moved.outcome.work
     else:
         raise UnreachableError("no multiplier holds the weights' mean or mean square")
-    here, there, top = found.outcome.expansion, other.outcome.expansion, found.outcome.top
-    response = np.concatenate(((there.force - here.force) / 2, there.tilt_gradient - here.tilt_gradient)) / distance
+    distance = other.site.multiplier - found.site.multiplier
+    near, far = (each.outcome.expansion for each in (found, other))
+    response = np.concatenate(((far.force - near.force) / 2, far.tilt_gradient - near.tilt_gradient)) / distance
+    here = near.plus(far.plus(near, -1), share)
+    variances = found.outcome.slope_variances + share * (other.outcome.slope_variances - found.outcome.slope_variances)
+    tail = found.tail + share * (other.tail - found.tail)
     # The overlap of an uneven alphabet does not start from 0, and the tail needs relative accuracy.
-    variances = found.outcome.slope_variances.copy()
-    variances[0] += (start := here.force[0] + (not point.steps) - site.start - variances[0]) * (
-        start > _HELD * resolution.noise
+    start = here.force[0] + (not point.steps) - site.start - variances[0]
+    variances[0] += start * (start > _HELD * resolution.noise)
+    expansion = Expansion(
+        near.value + found.excess * share * distance / 2,
+        np.append(here.force[:-1], -tail),
+        here.force_rate,
+        here.tilt_gradient,
+        here.hessian - np.outer(response, response) / stiffness,
     )
-    force = np.append(here.force[:-1], -found.outcome.top_law @ top.curvature.ravel())
-    expansion = replace(here, force=force, hessian=here.hessian - np.outer(response, response) / stiffness)
-    return found.site, found.outcome._replace(expansion=expansion, slope_variances=variances, work=work)
+    return site._replace(multiplier=found.site.multiplier + share * distance), found.outcome._replace(
+        expansion=expansion, slope_variances=variances, work=work
+    )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _HeldPrior(Prior):
+    site: Site
+
+    def cooled(self, point: Path, factor: float) -> Path:
+        raise UnreachableError("these spins have no zero-temperature formula")
+
+    def site_at(self, path: OverlapPath) -> Site:
+        lengths = np.append(np.diff(path.a or (), prepend=0), 1)
+        return held(self.site, ThermalPath(lengths, np.diff(path.gamma or (), prepend=0)), FINE)[0]
 
 
 def _prior_of(site: Site) -> Prior:
@@ -136,7 +190,7 @@ def _prior_of(site: Site) -> Prior:
         def _recursion(point: Path, resolution: Resolution) -> Outcome:
             return held(site, point, resolution)[1]
 
-    return replace(ising.PRIOR, name="discrete", log_states=math.log(len(site.letters)), costs=(HeldCost, HeldCost))
+    return _HeldPrior("discrete", math.log(len(site.letters)), (HeldCost, HeldCost), FINITE, site=site)
 
 
 def alphabet_prior(letters: Array) -> Prior:

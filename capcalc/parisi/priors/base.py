@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from capcalc.basics.overlap_path import OverlapPath
 from capcalc.numerics.arrays import Array
@@ -12,6 +12,9 @@ from capcalc.parisi.functional.correlation import LINEAR, Correlation
 from capcalc.parisi.functional.path import Path
 from capcalc.parisi.temperature import Temperature
 from capcalc.quadrature.resolution import Resolution
+
+if TYPE_CHECKING:
+    from capcalc.parisi.priors.alphabet import Site
 
 
 class Cost(ABC):
@@ -98,6 +101,10 @@ class Prior(ABC):
 
     def cost_at(self, temperature: Temperature) -> type[Cost]:
         return temperature.pick(*self.costs)
+
+    def site_at(self, path: OverlapPath) -> "Site | None":
+        """For discrete spins with a multiplier: the single-site term that goes with this path's fields."""
+        return None
 
     def aligned(self, overlap: float) -> "Prior":
         """Held at this overlap with a teacher. A cost that is written in the overlaps only starts its path later."""

@@ -41,9 +41,10 @@ def _absolute_value(sliver: float) -> Terminal:
 def _from(
     terminal: Terminal, point: Path, resolution: Resolution, scale: float, largest: float = 1, is_even: bool = True
 ) -> Outcome:
-    drift = largest * float(point.tilts @ point.variances)
+    drift, pace = largest * float(point.tilts @ point.variances), largest * point.freedom  # |U′| ≤ largest
+    walk = Walk(terminal, Symmetry(even=is_even), (-drift, drift), far_drift=(-pace, pace))
     wider = resolution._replace(cutoff=resolution.cutoff + _EXTRA_CUTOFF)
-    return recurse(Walk(terminal, Symmetry(even=is_even), (-drift, drift)), point, wider, _ACCURACY * scale)
+    return recurse(walk, point, wider, _ACCURACY * scale)
 
 
 def from_log_cosh(point: Path, resolution: Resolution) -> Outcome:

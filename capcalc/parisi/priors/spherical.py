@@ -14,6 +14,7 @@ from capcalc.parisi.temperature import ONE_STEP_TAILS, ZERO, thermal_one_step_pa
 from capcalc.quadrature.resolution import Resolution
 
 _ROOTS, _ROOT_WEIGHTS = np.polynomial.legendre.leggauss(24)
+_ROUNDING = 1e-14  # a path that is no more than this short of length 1 starts from overlap 0
 _LEAST_GROWTH = 1e-100
 
 
@@ -56,6 +57,10 @@ class _SphericalCost(Cost):
     def near(cls, path: Path) -> Path:
         return path
 
+    @classmethod
+    def begun_at(cls, point: Path, time: float) -> Path:
+        return replace(point, lengths=point.lengths * ((1 - time) / point.lengths.sum()))
+
     def logits_between(self, before: Array, after: Array) -> Array:
         times, remaining = np.append(0, self.path.times), np.append(self.path.remaining, 0)
         return np.log(times[:, None] + before) - np.log(remaining[:, None] + after)
@@ -72,18 +77,14 @@ class _SphericalCost(Cost):
 class _ThermalCost(_SphericalCost):
     def _beyond_top(self) -> float:
         """½ log(1 − q_n)."""
-        tail = self.path.tail
-        return (math.log(tail) if 2 * tail < 1 else math.log1p(-self.path.variances.sum())) / 2
+        tail, start = self.path.tail, max(1 - self.path.lengths.sum() - _ROUNDING, 0)
+        return (math.log(tail) if 2 * tail < 1 else math.log1p(-start - self.path.variances.sum())) / 2
 
     def one_step_starts(self, is_scale_free: bool) -> list[Path]:
         return thermal_one_step_paths(self.path)
 
 
 class _GroundCost(_SphericalCost):
-    @classmethod
-    def begun_at(cls, point: Path, time: float) -> Path:
-        return replace(point, lengths=point.lengths * ((1 - time) / point.lengths.sum()))
-
     def one_step_starts(self, is_scale_free: bool) -> list[Path]:
         """Most of the freedom c + ∫μ is given to the new step: from near overlap 1, and from overlap 0."""
         length = self.path.lengths.sum()

@@ -39,6 +39,11 @@ class Goal(NamedTuple):
         return self._replace(rsb=0, name_phase=False)
 
     @property
+    def is_rough(self) -> bool:
+        """Then quadrature and the last steps of a descent do not matter."""
+        return self.tolerance >= steering.ROUGH_TOLERANCE and not self.name_phase
+
+    @property
     def rough(self) -> "Goal":
         return self._replace(
             tolerance=max(self.tolerance, steering.ROUGH_TOLERANCE),
@@ -57,6 +62,11 @@ class Solution:
     optimal: bool  # whether `value` is the minimum over all paths, as far as the first-order test can tell
     named_on: Scan | None  # the first-order test from which the phase was read
     symmetric: Iterate | None  # the best RS path, unless the climb began elsewhere
+
+    @classmethod
+    def bounded_by(cls, at: Iterate, symmetric: Iterate | None = None) -> "Solution":
+        """Where all that is wanted is that the minimum is no higher."""
+        return cls(at.value, math.inf, at.value, at, "unresolved", False, None, symmetric)
 
     def corrected(self, change: float, doubt: float) -> "Solution":
         return replace(self, value=self.value + change, bound=self.bound + change, error=self.error + doubt)

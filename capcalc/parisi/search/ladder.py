@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from capcalc.basics.errors import ExhaustedError, UnreachableError
 from capcalc.parisi.error import margins
@@ -37,7 +38,10 @@ class Ladder:
     def descents(self, starts: Iterable[Iterate | None], precision: float = 0) -> list[Rung]:
         found = []
         for start in filter(None, starts):
-            found.append(Rung(*descend(start, precision, self.goal.stop_below)))
+            enough = (
+                steering.ROUGH_PRECISION * self.goal.allowed(start.value) * (self.goal.rsb == 0 and self.goal.is_rough)
+            )
+            found.append(Rung(*descend(start, max(precision, enough), self.goal.stop_below)))
             if found[-1].value < self.goal.stop_below:
                 break
         return found
@@ -119,6 +123,8 @@ class Ladder:
         return error <= steering.FINISHED * goal.allowed(rung.value) and is_named
 
     def climb(self, start: Path | None = None, seeds: Sequence[Path] = ()) -> Solution:
+        if self.objective.is_convex and self.goal != self.goal.symmetric:  # no level can gain
+            return replace(climb(self.objective, self.goal.symmetric, start), phase="RS", optimal=True)
         warm = self.descents_from([start] if start else [])
         first = _distinct_best(warm or self.descents(replica_symmetric_starts(self.objective, self.resolution)))[0]
         self.rungs, goal = _distinct_best([first, *self.descents_from(seeds)])[:1], self.goal
@@ -153,11 +159,12 @@ class Ladder:
     def solution(self, named: Rung | None, symmetric: Iterate | None) -> Solution:
         rung, goal = self.rungs[-1], self.goal
         if rung.value < goal.stop_below:
-            return Solution(rung.value, math.inf, rung.value, rung.best, "unresolved", False, None, symmetric)
+            return Solution.bounded_by(rung.best, symmetric)
         distance, error = self.remainder()
         if error > max(distance / 2, goal.allowed(rung.value)):  # a wild extrapolation is worse than none
             distance, error = 0, distance + error
-        coarse, fine = rung.best, self.objective.evaluate(rung.best.point, self.finer)
+        coarse = rung.best
+        fine = coarse if goal.is_rough else self.objective.evaluate(coarse.point, self.finer)
         if (
             abs(fine.value - coarse.value) > steering.QUADRATURE_SHARE * goal.allowed(fine.value)
             and self.finer != FINEST

@@ -39,4 +39,5 @@ def replica_symmetric_starts(objective: Objective, resolution: Resolution) -> li
 
 def one_step_starts(symmetric: Iterate) -> list[Iterate | None]:
     """One-step paths far from the RS one, for the minima that no small weight leads to."""
-    return [symmetric.moved_to(point) for point in symmetric.cost.one_step_starts(symmetric.objective.is_scale_free)]
+    points = symmetric.cost.one_step_starts(symmetric.objective.is_scale_free)
+    return [symmetric.moved_to(symmetric.objective.fitted(point)) for point in points]
