@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from random_formulas import Formula, formula, normal_rule, rule, term
-from scipy.optimize import minimize, minimize_scalar
-from scipy.special import log_ndtr, logsumexp, ndtr
+from scipy.optimize import minimize, minimize_scalar, root
+from scipy.special import expit, log_ndtr, logit, logsumexp, ndtr
 
 import capcalc
 
@@ -69,8 +69,8 @@ def random_field(spins, variance):
     if spins == "ising":
         x, weights = normal_rule([(0, 0.5)], deviation=math.sqrt(variance) + 1e-100)
         return float(weights @ np.logaddexp(x, -x)) - math.log(2)
-    root = math.sqrt(1 + 4 * variance)
-    return (root - 1 - math.log((1 + root) / 2)) / 2
+    radical = math.sqrt(1 + 4 * variance)
+    return (radical - 1 - math.log((1 + radical) / 2)) / 2
 
 
 def annealed(trial, random):
@@ -433,6 +433,88 @@ def taught(trial, random):
     trial.equal(trial.solve("spherical", margin=margin, teacher=teacher, intercept=intercept), 1 / least)
 
 
+def symmetric_entropy(letters, statistic, channel, guess):
+    """log Σ exp(σx + bs) in an RS field: the saddle over q, a and b, by a root finder on a dense grid."""
+    z, weights = normal_rule([(0, 0.3)])
+
+    def entropy(q, a, b):
+        site = logsumexp(math.sqrt(a) * z[:, None] * letters + b * statistic - a * letters**2 / 2, axis=1)
+        return weights @ site + a * q / 2 + channel(q)
+
+    def gradient(point):
+        def at(moved):
+            return entropy(expit(moved[0]), math.exp(moved[1]), moved[2])
+
+        return [(at(point + step) - at(point - step)) / 2e-4 for step in 1e-4 * np.eye(3)]
+
+    found = root(gradient, [logit(guess.path.q[0]), math.log(guess.path.a[0]), 0]).x
+    return entropy(expit(found[0]), math.exp(found[1]), found[2])
+
+
+def alphabets(trial, random):
+    """Below the capacity of a half-space the entropy is RS. It is greatest at the mean square that is reported."""
+    letters = np.sort(random.choice(np.arange(-4.0, 5), random.integers(3, 6), replace=False))
+    margin, alpha = round(random.uniform(0, 0.5), 2), draw(random, 0.05, 0.3)
+    result = trial.solve("entropy", "discrete", alphabet=letters.tolist(), margin=margin, alpha=alpha)
+    z, weights = normal_rule([(0, 0.3)])
+
+    def at(mean_square):
+        def channel(q):
+            return alpha * weights @ log_ndtr((math.sqrt(q) * z - margin) / math.sqrt(1 - q))
+
+        return symmetric_entropy(letters / math.sqrt(mean_square), letters**2 / mean_square - 1, channel, result)
+
+    trial.equal(result, at(result.self_overlap), 1e-10)
+    trial.require(max(at(result.self_overlap * each) for each in (0.99, 1.01)) < result.value, "a shell has more")
+    trial.proved(result, False)
+
+
+def ising_teachers(trial, random):
+    """The same at the overlap r with a probit teacher."""
+    noise, alpha = draw(random, 0.2, 3), draw(random, 0.1, 0.7)
+    result = trial.solve("entropy", "ising", teacher=f"sign(g+{noise}*noise)", alpha=alpha)
+    (z, weights), signs = normal_rule([(0, 0.3)]), np.array([-1.0, 1.0])
+
+    def at(r):
+        def channel(q):
+            label = ndtr(r * z / math.sqrt(q * (1 + noise**2) - r * r))
+            return 2 * alpha * weights @ (label * log_ndtr(z * math.sqrt(q / (1 - q))))
+
+        return symmetric_entropy(signs, signs - r, channel, result)
+
+    trial.equal(result, at(result.r), 1e-10)
+    trial.require(max(at(result.r + step) for step in (-0.005, 0.005)) < result.value, "another r has more")
+
+
+def whole_laws(trial, random):
+    """An even law at a small load is annealed. A shifted one costs more than its relative entropy, and its moments."""
+    spins, place, width = pick(random, PRIORS), draw(random, 0.1, 1.3), draw(random, 0.2, 0.8)
+    shift, alpha = pick(random, [0, round(random.uniform(-0.4, 0.4), 2)]), draw(random, 0.05, 0.3)
+    x, lengths = rule([(shift - place, width), (shift + place, width)], -12, 12)
+    logs = np.logaddexp(*(-(((x - shift + side * place) / width) ** 2) / 2 for side in (-1, 1)))
+    logs -= logsumexp(logs, b=lengths)
+    entropy = lengths @ (np.exp(logs) * (logs + x * x / 2 + math.log(math.tau) / 2))
+    humps = "+".join(f"exp(-((x-({shift + side * place:.6g}))/{width})^2/2)" for side in (-1, 1))
+    result = trial.solve("rate", spins, law=f"density({humps})", alpha=alpha)
+    if not shift:
+        return trial.equal(result, entropy, 1e-11)
+    moments = trial.solve("rate", spins, ["x", "x^2"], at=[shift, shift**2 + place**2 + width**2], alpha=alpha)
+    return trial.require(result.value + result.error > max(entropy, moments.value - moments.error), "too cheap a law")
+
+
+def overlap_laws(trial, random):
+    """The spherical glass of q² and a little q⁴ has γ = ξ‴ / 2 ξ″^(3/2), and is annealed below β² ξ″(0) = 1."""
+    beta, mixed = draw(random, 1, 8), draw(random, 0.02, 0.06)
+    share, activation = 12 * mixed**2 / (1 + 12 * mixed**2), f"x^2+{mixed}*(x^4-6*x^2)"
+    law = trial.solve("free_energy", "spherical", "x", activation=activation, beta=beta, alpha=1, show="overlaps").shown
+    for row in list(law)[:-1]:
+        truth = 12 * share * row["q"] / beta / (2 * (1 - share) + 12 * share * row["q"] ** 2) ** 1.5
+        if abs(row["gamma"] - truth) > row["law_error"]:
+            return trial.require(False, f"{row} is not {truth!r}")
+    line = trial.solve("stability", "spherical", potential="x", activation=activation, beta=beta, line="at")
+    return trial.equal(line, 1 / (2 * (1 - share) * beta**2))
+
+
 def marked_ground_state(trial, random):
     """Least squares on the sphere, with labels of any law."""
     f, alpha = term(random, 0.01), draw(random, 1.2, 20)
@@ -459,5 +541,5 @@ FAMILIES = {
     annealed: 14, replica_symmetric: 14, marks: 10, moving_wall: 1, linear_score: 1, least_squares: 2, teacher_bound: 2,
     weights: 8, duality: 6, edge_of_a_rate: 3, convex: 6, growth: 4, convex_loss: 3, beside_capacity: 5,
     fraction_of_capacity: 2, beside_line: 2, inverses: 3, bipartite: 2, given_path: 2, cover: 1, verification: 4,
-    committee: 2, taught: 2, marked_ground_state: 2,
+    committee: 2, taught: 2, marked_ground_state: 2, alphabets: 2, ising_teachers: 2, whole_laws: 2, overlap_laws: 1,
 }  # fmt: skip

@@ -51,6 +51,7 @@ def test_the_python_examples():
             capcalc.tables.library,
             capcalc.commands.of_sets,
             capcalc.commands.of_alphabets,
+            capcalc.commands.of_jamming,
             capcalc.commands.of_potentials,
         ),
     )

@@ -1,4 +1,4 @@
-"""Committee machines, teachers, and ground states with marks."""
+"""Committee machines, alphabets, teachers, and ground states with marks."""
 
 import math
 
@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from oracles import mean_squared_violation, rows_of
+from scipy.optimize import minimize_scalar
+from scipy.special import log_ndtr
 
 import capcalc
 from capcalc.quantities.given import prior_of
@@ -116,3 +118,59 @@ def test_a_larger_alphabet_stores_more():
 def test_an_alphabet_that_cannot_be_used_is_refused(alphabet):
     with pytest.raises(capcalc.InputError, match=r"alphabet|value"):
         capcalc.discrete(alphabet)
+
+
+def test_a_sparse_load_leaves_every_state_but_the_share_that_it_forbids():
+    result = capcalc.entropy("discrete", alphabet=[0, 1, 2], alpha=1e-4, rsb=0)
+    assert result.entropy == pytest.approx(math.log(3), abs=3e-4)
+    assert result.shares == pytest.approx([1 / 3] * 3, abs=1e-3)
+
+
+def test_the_entropy_of_an_alphabet_vanishes_at_its_capacity():
+    below, above = (capcalc.entropy("discrete", alphabet=[0, 1], alpha=each * 0.58973765) for each in (0.9999, 1.01))
+    assert 0 < below.entropy < 1e-4
+    assert above.entropy == -math.inf
+
+
+def test_two_opposite_letters_are_ising_spins_in_every_command():
+    signs = {"spins": "discrete", "alphabet": "{-3,3}"}
+    assert capcalc.entropy(**signs, alpha=0.5).entropy == pytest.approx(0.3143900669, rel=1e-8)
+    assert capcalc.threshold(**signs, alpha=0.5).parameter == pytest.approx(0.418062, abs=1e-6)
+    assert capcalc.simulate(**signs, N=9, samples=9).value == capcalc.simulate("ising", N=9, samples=9).value
+
+
+def test_the_entropy_with_a_teacher_has_gardner_and_derridas_closed_form():
+    """On the sphere, with no noise, the best r is the overlap q itself."""
+    z, weights = np.polynomial.hermite_e.hermegauss(120)
+
+    def entropy(q):
+        logs = log_ndtr(z * math.sqrt(q / (1 - q)))
+        return (q + math.log1p(-q)) / 2 + 4 * (weights @ (np.exp(logs) * logs)) / weights.sum()
+
+    best = minimize_scalar(lambda q: -entropy(q), bounds=(0.1, 0.9), options={"xatol": 1e-8})
+    result = capcalc.entropy("spherical", teacher="sign(g)", alpha=2)
+    assert result.entropy == pytest.approx(-best.fun, rel=1e-7)
+    assert (result.r, result.test_error) == pytest.approx((best.x, math.acos(best.x) / math.pi), abs=1e-3)
+
+
+def test_past_its_capacity_an_ising_teacher_is_left_alone():
+    result = capcalc.entropy("ising", teacher="sign(g)", alpha=1.3)
+    assert (result.entropy, result.r, result.test_error) == (0, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("solve", "options", "shell"),
+    [(capcalc.discrete, {"alphabet": [0, 1]}, "self_overlap"), (capcalc.ising, {"teacher": "sign(g+noise)"}, "r")],
+)
+def test_verify_checks_the_path_in_its_shell(solve, options, shell):
+    record = solve(**options).to_dict()
+    verdict = capcalc.verify(record)
+    assert (verdict.value_check, verdict.headline_check, verdict.first_order_check) == ("pass",) * 3
+    with pytest.raises(capcalc.ResultError, match="path"):
+        capcalc.verify(record | {shell: 0.8 * record[shell]})
+
+
+@pytest.mark.parametrize("options", [{"spins": "discrete"}, {"spins": "ising", "alphabet": [0, 1]}])
+def test_an_alphabet_and_discrete_spins_go_together(options):
+    with pytest.raises(capcalc.InputError, match="alphabet"):
+        capcalc.entropy(alpha=0.5, **options)

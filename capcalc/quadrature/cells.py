@@ -38,7 +38,8 @@ class Cells(NamedTuple):
     def interpolator(self, chosen: Indices, edges: Array) -> Callable[[], Array]:
         """It makes, for each chosen cell, the matrix from its panel's nodes to its own."""
         if self.part is not None:
-            return partial(_TO_NODES.take, self.part[chosen], axis=0)
+            parts = self.part[chosen]
+            return lambda: _TO_NODES.take(parts, axis=0)
         panel = self.panel[chosen]
         offsets = nodes_of(self.left[chosen] - edges[panel], self.width[chosen])
         return partial(lagrange, offsets / differences(edges)[panel, None])
@@ -73,7 +74,7 @@ def live_cells(panels: Panels, x: Array, variance: float, tilt: float, resolutio
         ends = _TO_ENDS.take(part, axis=0) @ shape.take(owner, axis=0)
         low, high = np.minimum(ends[:, 0, 1], ends[:, 1, 1]), np.maximum(ends[:, 0, 1], ends[:, 1, 1])
         if not is_last:  # inside a coarse cell the foot may turn round
-            turns = (shape[:, 1:, 1] <= shape[:, :-1, 1]).any(axis=1)[owner].nonzero()[0]
+            turns = (np.diff(shape[:, :, 1]).min(axis=1)[owner] <= 0).nonzero()[0]
             feet = (_TO_NODES.take(part[turns], axis=0) @ shape[owner[turns], :, 1:])[:, :, 0]
             low[turns], high[turns] = (
                 np.minimum(low[turns], feet.min(axis=1)),

@@ -96,8 +96,9 @@ class FamilyCapacityQuestion(Verifiable, Generic[R]):
 
     def solve(self) -> R:
         self.family.require_shown(self.settings.show)
+        fields: dict[str, Any]
         if reason := self.family.why_infinite:
-            fields = {"capacity": math.inf, "error": 0.0, "message": reason} | self.family.fields_if_infinite()
+            fields = self.family.fields_if_infinite() | {"capacity": math.inf, "error": 0.0, "message": reason}
         else:
             best = self.family.best_for_capacity(self.settings.relative_goal)
             own = self.family.fields(best)

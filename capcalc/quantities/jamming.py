@@ -50,13 +50,11 @@ class JammingQuestion:
         fields = Settings("full", tol).fields(capacity, error=float(error))
         if limit.is_continuous:
             fields["phase"] = "mixed" if len(limit.estimate(part_ends).value) > 1 else "full-RSB"
-        return Jamming(
-            guarantee="prediction",  # the theorems give the minimum, and say nothing of the path that attains it
-            **fields
-            | _with_error("contact_fraction", contacts, error)
-            | _with_error("capacity", capacity.value, capacity.error)
-            | _with_error("isostatic", product, product * (error / contacts + capacity.error / capacity.value))
-            | _overlap_fields(limit)
-            | _exponent_fields(limit)
-            | {"shown": shown_table(show, capacity.best, lambda: limit) if show else None},
+        fields |= _with_error("contact_fraction", contacts, error) | _with_error(
+            "capacity", capacity.value, capacity.error
         )
+        fields |= _with_error("isostatic", product, product * (error / contacts + capacity.error / capacity.value))
+        fields |= _overlap_fields(limit) | _exponent_fields(limit)
+        fields["shown"] = shown_table(show, capacity.best, lambda: limit) if show else None
+        # The theorems give the minimum, and say nothing of the path that attains it.
+        return Jamming(guarantee="prediction", **fields)

@@ -42,7 +42,7 @@ def _around(depths: Array, heights: Array, below: float, floor: float, is_from_z
             np.array([0 if is_from_zero else depths[0] - reach, depths[0] + reach]),
             _LONE_RISE * (heights[0] - below),
         )
-        return _continuum(*ends.tolist(), ends, (below + heights[0]) / 2 + np.array([-rise, rise]), heights[0])
+        return _continuum(ends[0], ends[1], ends, (below + heights[0]) / 2 + np.array([-rise, rise]), heights[0])
     first, last = _OVERHANG * np.diff(depths)[[0, -1]]
     lower = 0 if is_from_zero else max(depths[0] - first, (floor + depths[0]) / 2)
     middles, known = (depths[1:] + depths[:-1]) / 2, heights[:-1]

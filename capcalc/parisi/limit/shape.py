@@ -134,7 +134,7 @@ class Shape:
     @property
     def jumps(self) -> Array:
         """Of the height, at both ends of each part, relative to the height after that part."""
-        found, below = [], 0.0
+        found, below = list[float](), 0.0
         for part in self.parts:
             ends = part.heights(np.array([-1.0, 1.0])) if part.order else [below, below]
             found, below = [*found, (ends[0] - below) / part.above, 1 - ends[1] / part.above], part.above

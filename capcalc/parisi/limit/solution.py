@@ -76,11 +76,11 @@ class Limit:
         return _is_critical(self.finest.shape, self.finest.at.objective)
 
     def estimate(self, quantity: Callable[[Sample], ArrayLike]) -> Estimate:
-        return self.combined([quantity(each) for each in self.samples])
+        return self.combined([np.asarray(quantity(each)) for each in self.samples])
 
-    def combined(self, values: ArrayLike) -> Estimate:
+    def combined(self, values: Sequence[Array]) -> Estimate:
         """From a value for each sample."""
-        value, lesser = (np.tensordot(each, values, 1) for each in (self.weights, self.lesser_weights))
+        value, lesser = (np.tensordot(each, np.array(values), 1) for each in (self.weights, self.lesser_weights))
         doubt = max(margins.LIMIT_NOISE, *(each.doubt for each in self.samples[1:] or self.samples))
         return Estimate(value, np.abs(value - lesser) + doubt * np.abs(value))
 
