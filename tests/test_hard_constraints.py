@@ -111,7 +111,7 @@ def test_gaps_and_forces_of_a_convex_problem_are_gaussian():
 def test_jamming_at_a_negative_margin_is_isostatic(margin):
     result = capcalc.spherical(margin=margin, show="fields")
     table = shown(result)
-    assert table["contact_fraction"][0] * result.capacity == pytest.approx(1, abs=0.007)
+    assert table["contact_fraction"][0] * result.capacity == pytest.approx(1, abs=1e-5)
     gaps = table["h"] > margin
     assert np.trapezoid(table["density"][gaps], table["h"][gaps]) == pytest.approx(np.ptp(table["cdf"][gaps]), abs=1e-3)
     assert np.trapezoid(table["force"] * table["force_density"], table["force"]) == pytest.approx(1, abs=1e-3)

@@ -92,7 +92,7 @@ def test_a_torn_last_line_is_dropped(capcalc_cli, arguments, name):
 
 @pytest.mark.parametrize("columns", ["", " --columns margin,capacity,error"])
 @pytest.mark.parametrize(
-    "other", ["spherical --margin -1,-2 --tol 1e-3", "spherical --margin -2,-1", "ising --margin -1,-2"]
+    "other", ["spherical --margin -1,-2 --tol 1e-8", "spherical --margin -2,-1", "ising --margin -1,-2"]
 )
 def test_a_file_of_other_inputs_is_left_untouched(capcalc_cli, other, columns):
     capcalc_cli(f"spherical --margin -1 -o a.csv{columns}")

@@ -11,7 +11,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_ndtr
 
 import capcalc
-from capcalc.quantities.given import prior_of
+from capcalc.quantities.spins import prior_of
 
 # 1 − ξ and ξ′, in the angle between two configurations.
 CORRELATIONS = {

@@ -8,7 +8,6 @@ from capcalc.formulas.intervals import Interval, point
 from capcalc.formulas.partition import Search, partition
 from capcalc.formulas.tree import Node
 from capcalc.numerics.arrays import Array, Indices, Mask
-from capcalc.quadrature.panels import ORDER
 from capcalc.quadrature.rules import legendre_rule, normal_density
 
 _HALF, _SHORT_HALF = np.array([2.0, 4, 6, 9, 12, 15]), np.array([2.5, 5, 8.5])
@@ -29,14 +28,14 @@ class Samples(NamedTuple):
     is_extreme: Mask  # at the end of the range or beside a pole, where a mean that exists has no share
 
 
-def gaussian_samples(tree: Node, names: list[str], order: int = ORDER) -> Samples:
+def gaussian_samples(tree: Node, names: list[str], first_order: int, inner_order: int) -> Samples:
     """Each variable is cut along every line of those before it, knowing that those after it smooth the formula."""
-    roots, own_weights = legendre_rule(order)
     points: dict[str, Array] = {}
     weights, is_extreme, node = np.ones(1), np.zeros(1, dtype=bool), np.zeros(1, dtype=np.intp)
     base, least = (_EDGES, _UNLIKELY) if len(names) < 3 else (_SHORT_EDGES, _UNLIKELY_IN_THREE)
     for place, name in enumerate(names):
-        inner = names[place + 1 :]
+        inner, order = names[place + 1 :], inner_order if place else first_order
+        roots, own_weights = legendre_rule(order)
         others = {other: point(values) for other, values in points.items()} | dict.fromkeys(inner, _LIKELY)
         search = Search(name, _NEGLIGIBLE, 1, dict.fromkeys(inner, _SHIFT), keeps_grading=True)
         cuts = partition(tree, search, _SAMPLED_EDGES if tree.is_opaque and not place else base, others).edges

@@ -41,6 +41,7 @@ _BULK, _TAIL_RATIO = 12.0, 6.0  # beyond so many spreads from the median, cells 
 _PAST_SAMPLES = 0.1  # of the distance from the median to the farthest sample
 _FAR_OUT = (1e2, 1e6)
 _ORDERS = (ORDER, 24)  # of two rules for the score at |r| = 1
+_FLAT_ORDER = 10
 _ROUNDING = 1e-12
 
 
@@ -74,16 +75,18 @@ class Teacher:
         cosine, sine = (round(each(angle), 15) for each in (math.cos, math.sin))
         return self._label.tree(g1=cosine * _G - sine * _ACROSS, g2=sine * _G + cosine * _ACROSS)
 
-    def _rule_for(self, tree: Node, order: int = ORDER) -> Samples:
+    def _rule_for(self, tree: Node, order: int, inner_order: int) -> Samples:
         try:
-            return gaussian_samples(tree, self._names, order)
+            return gaussian_samples(tree, self._names, order, inner_order)
         except TooIntricateError:
             raise TooIntricateError("teacher") from None
 
     def _sampled(self, angle: float, ends: tuple[float, ...]) -> tuple[Samples, Array]:
         """A rule that is also cut where the label crosses these values, and the labels at its points."""
         label = self.label(angle)
-        samples = self._rule_for(sum((apply("step", label - end) for end in ends), label))
+        # Between the jumps of a label that only jumps, there is nothing to integrate but the Gaussian.
+        inner_order = _FLAT_ORDER if angle and not self.first_rule else ORDER
+        samples = self._rule_for(sum((apply("step", label - end) for end in ends), label), ORDER, inner_order)
         return samples, label(**samples.points)
 
     def _law_of_label(self) -> tuple[tuple[float, ...], Rule]:
@@ -190,7 +193,8 @@ class Teacher:
         # Those are weighted unevenly, so that mirror images do not cancel.
         own = (self.score.tree(x=side * _G, y=y) * math.sqrt(2 + index) for index, y in enumerate(self.atoms))
         features = tree if self.first_rule else sum(own, self.label(angle))
-        rules = (self._rule_for(features, order - 6 * (len(self._names) > 2)) for order in _ORDERS[: 1 + is_exact])
+        orders = (order - 6 * (len(self._names) > 2) for order in _ORDERS[: 1 + is_exact])
+        rules = (self._rule_for(features, order, order) for order in orders)
         terms = [np.nan_to_num(rule.weights * tree(**rule.points)) for rule in rules]
         return float(terms[-1].sum()), abs(float(terms[-1].sum() - terms[0].sum())) + _ROUNDING * float(
             np.abs(terms[-1]).sum()

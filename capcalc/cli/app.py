@@ -157,8 +157,9 @@ def _print_version(asked: bool) -> None:
 
 def build_app(wanted: str | None = None) -> typer.Typer:
     """Only the `wanted` command gets its options, since making them all would take longer than a small case."""
+    chosen = [entry for entry in _ENTRIES if entry.name == wanted]
     app = typer.Typer(
-        add_completion=wanted not in [entry.name for entry in _ENTRIES],
+        add_completion=not chosen,
         rich_markup_mode=None,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -166,10 +167,11 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     )
     version_option = typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
 
-    @app.callback(help=_HELP)
     def root(version: Annotated[bool, version_option] = False) -> None:
         pass
 
-    for entry in _ENTRIES:
+    # Before a command there is no option, and converting even a default would import pydantic.
+    app.callback(help=_HELP, add_help_option=not chosen)((lambda: None) if chosen else root)
+    for entry in chosen or _ENTRIES:
         _register(app, entry, entry.parameters() if entry.name == wanted or _COMPLETING in os.environ else [])
     return app

@@ -46,7 +46,7 @@ def discrete(
     0.58974
     """
     from capcalc.quantities.family import Family, FamilyCapacityQuestion, Settings
-    from capcalc.quantities.given import hard_constraint
+    from capcalc.quantities.spins import hard_constraint
 
     family = hard_constraint(DISCRETE, closed_set(set, parameter), activation, alphabet)
     assert isinstance(family, Family)

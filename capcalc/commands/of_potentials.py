@@ -196,8 +196,9 @@ def ground_state(
     >>> round(capcalc.ground_state("spherical", margin=0.5, penalty="quadratic", alpha=2).energy, 6)
     0.09789
     """
-    from capcalc.quantities.given import formula_channel, penalty_channel, prior_of
+    from capcalc.quantities.given import formula_channel, penalty_channel
     from capcalc.quantities.ground_state import GroundStateQuestion, Settings
+    from capcalc.quantities.spins import prior_of
 
     if penalty:
         reward = penalty_channel(closed_set(set, parameter), penalty, mark)

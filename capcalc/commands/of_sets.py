@@ -102,7 +102,7 @@ def ising(
     0.603657
     """
     from capcalc.quantities.capacity import Settings, capacity_question
-    from capcalc.quantities.given import hard_constraint
+    from capcalc.quantities.spins import hard_constraint
 
     constraint = hard_constraint("ising", closed_set(set, parameter), activation, None, teacher, intercept)
     return capacity_question(constraint, method, Settings(rsb, tol, show))
@@ -143,7 +143,7 @@ def spherical(
     4.6966
     """
     from capcalc.quantities.capacity import Settings, capacity_question
-    from capcalc.quantities.given import hard_constraint
+    from capcalc.quantities.spins import hard_constraint
 
     constraint = hard_constraint("spherical", closed_set(set, parameter), activation, None, teacher, intercept)
     return capacity_question(constraint, method, Settings(rsb, tol, show))
@@ -233,7 +233,7 @@ def entropy(
     0.31439
     """
     from capcalc.quantities.entropy import Settings, entropy_question
-    from capcalc.quantities.given import hard_constraint
+    from capcalc.quantities.spins import hard_constraint
 
     constraint = hard_constraint(spins, closed_set(set, parameter), activation, alphabet, teacher, intercept)
     return entropy_question(constraint, alpha, Settings(rsb, tol, show))
@@ -365,7 +365,7 @@ def threshold(
     >>> round(capcalc.threshold("ising", alpha=0.5).parameter, 6)
     0.418062
     """
-    from capcalc.quantities.given import hard_constraint
+    from capcalc.quantities.spins import hard_constraint
     from capcalc.quantities.threshold import Settings, ThresholdQuestion
 
     return ThresholdQuestion(
@@ -445,7 +445,8 @@ def stability(
     >>> round(capcalc.stability("spherical", margin=-1).alpha_unstable, 5)
     7.87356
     """
-    from capcalc.quantities.given import SetChannel, formula_channel, prior_of
+    from capcalc.quantities.given import SetChannel, formula_channel
+    from capcalc.quantities.spins import prior_of
     from capcalc.quantities.stability import StabilityQuestion
 
     if beta == 0 or (beta and potential is None and penalty is None):
@@ -511,7 +512,7 @@ def simulate(
     True
     """
     from capcalc.checks.simulation import SimulationQuestion
-    from capcalc.quantities.given import hard_constraint
+    from capcalc.quantities.spins import hard_constraint
 
     return SimulationQuestion(
         hard_constraint(spins, closed_set(set, parameter), alphabet=alphabet), N, samples, seed, patterns

@@ -21,7 +21,8 @@ _RESOLUTION = STANDARD._replace(widest=0.35, most_pairs=FINE.most_pairs).without
 _LEAST_SCALE = 1e-9
 _SEARCHED, _TAILS = np.linspace(-60, 60, 2401), (1e-7, 1 - 1e-7)  # where the law is looked for, and what is cut off
 _NEAR_WALLS, _NEAR_MANY_WALLS = np.geomspace(1e-5, 0.1, 25), np.array([1e-9])
-_NEIGHBOURS = np.array([-1.6, 2.6])  # in panel widths from its left end
+_NEIGHBOURS = np.array([-2.2, 3.2])  # in panel widths from its left end
+_BANDWIDTH, _BULK_BANDWIDTH, _BULK = 0.2, 0.27, 0.1  # as shares of a panel; and the width of panels far from any wall
 _PAST = 1e-12  # to the right of a wall or a point mass
 _LOCATED, _REACHED, _LEAST_STRETCH = 1e-15, 1e-8, 1e-9
 _AT_WALLS, _EXCLUDED, _UNLIKELY = 1e-4, -1e9, 1e-15
@@ -37,7 +38,7 @@ class _Density:
         nodes = nodes_of(edges[:-1], width)
         for panel in (width > 4 * math.sqrt(variance)).nonzero()[0]:
             near = slice(*nodes.ravel().searchsorted(edges[panel] + width[panel] * _NEIGHBOURS))
-            bandwidth = width[panel] / 5
+            bandwidth = (_BULK_BANDWIDTH if width[panel] > _BULK else _BANDWIDTH) * width[panel]
             u = ((nodes[panel, :, None] - nodes.ravel()[near]) / bandwidth) ** 2
             sixth_order_kernel = np.exp(-u / 2) * (15 - 10 * u + u * u) / (8 * math.sqrt(2 * math.pi))
             self._values[panel] = sixth_order_kernel @ weights.ravel()[near] / bandwidth

@@ -17,10 +17,11 @@ def normal_density(x: Array) -> Array:
 
 
 def composite(edges: Array, order: int) -> tuple[Array, Array]:
-    """Gauss-Legendre nodes and weights on the panels between `edges`."""
+    """Gauss-Legendre nodes and weights on the panels between `edges`, along the last axis."""
     roots, weights = legendre_rule(order)
-    half = differences(edges)[:, None] / 2
-    return (edges[:-1, None] + half * (1 + roots)).ravel(), (half * weights).ravel()
+    half = np.diff(edges)[..., None] / 2
+    shape = (*edges.shape[:-1], half.shape[-2] * order)
+    return (edges[..., :-1, None] + half * (1 + roots)).reshape(shape), (half * weights).reshape(shape)
 
 
 def gauss_rule(points: Array, weights: Array, order: int) -> tuple[Array, Array, Array]:

@@ -17,7 +17,7 @@ from capcalc.formulas.intervals import LINE
 from capcalc.numerics.arrays import Array, differences
 from capcalc.parisi.functional.correlation import CurvedCorrelation
 from capcalc.quadrature.panels import DERIVATIVE, NODES, ORDER, WEIGHTS, interpolate, nodes_of, truncation
-from capcalc.quadrature.rules import normal_density
+from capcalc.quadrature.rules import composite, normal_density
 
 _INNER_EDGES = np.array([-10.0, -6, -3, 0, 3, 6, 10])
 _AROUND_KINKS = np.array([-9.0, -4, -1.5, 0, 1.5, 4, 9])  # in units of the inner Gaussian's deviation
@@ -29,9 +29,8 @@ _LEAST_ANGLE = 1e-9
 
 def _rule(edges: Array) -> tuple[Array, Array]:
     """For the standard normal, along the last axis."""
-    widths = np.diff(edges)[..., None]
-    x = (edges[..., :-1, None] + widths * NODES).reshape(*edges.shape[:-1], widths.shape[-2] * ORDER)
-    return x, (widths * WEIGHTS).reshape(x.shape) * normal_density(x)
+    x, lengths = composite(edges, ORDER)
+    return x, lengths * normal_density(x)
 
 
 class _Unit:
@@ -46,7 +45,7 @@ class _Unit:
             raise InputError("the activation is undefined somewhere, or grows too fast", "activation")
         if regularity.pole_of(self._slope) is not None or regularity.pole_of(tree) is not None:
             raise InputError("the activation has a cusp or a pole: its slope must stay finite", "activation")
-        samples = gaussian_samples(tree, ["x"], 2 * ORDER)
+        samples = gaussian_samples(tree, ["x"], 2 * ORDER, ORDER)
         values = np.broadcast_to(tree(**samples.points), samples.weights.shape)
         self.variance = float(samples.weights @ (values - samples.weights @ values) ** 2)
         if not math.isfinite(self.variance):

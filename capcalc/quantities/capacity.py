@@ -19,7 +19,8 @@ from capcalc.parisi.search.ladder import climb
 from capcalc.quantities.constraint import Constraint, Solvable
 from capcalc.quantities.question import Settings, Statement, Verifiable
 
-_SIGN_SHARE, _BRACKET_SHARE = 0.3, 0.25  # of the tolerance
+_SIGN_SHARE, _BRACKET_SHARE = 0.5, 0.03  # of the tolerance, and of its square root
+_CURVATURE = 30.0  # the most that the entropy's slope is taken to change with log α, relatively
 _ABOVE_RS, _RANGE = 1.5, 16.0  # the first upper end, and the logarithm of how far below it the lower one lies
 
 
@@ -102,7 +103,7 @@ def _bisect(ratio: Objective, goal: Goal, symmetric: Solution) -> _Bracket:
             starts.append(solution.point)
         return math.copysign(1, solution.value)
 
-    high, width = _ABOVE_RS * symmetric.value, _BRACKET_SHARE * goal.tolerance
+    high, width = _ABOVE_RS * symmetric.value, _BRACKET_SHARE * math.sqrt(goal.tolerance)
     while True:
         low = high * math.exp(root_between(sign, -_RANGE, 0, width / 2, by_sign=True) - width / 2)
         # Warm starts follow one branch, so the lower end is confirmed from scratch.
@@ -112,11 +113,12 @@ def _bisect(ratio: Objective, goal: Goal, symmetric: Solution) -> _Bracket:
         if solution.value > -goal.tolerance * fall:
             break
         high, starts = low, [solution.point]
-    # The bracket rests on that last climb alone: its value and error, in units of α, and the bound at its path.
+    # The rest of the way is a straight line, from that last climb's value and error and the bound at its path.
     best = ratio.evaluate(solution.point, solution.best.resolution)
     rate = 1 / best.value if ratio.is_scale_free else -best.channel.value
-    root, doubt = low + solution.value / rate, solution.error / rate + best.noise
-    low, high = min(low, root - doubt), min(max(low * (1 + width), root + doubt), best.value + best.noise)
+    root = low + solution.value / rate
+    doubt = solution.error / rate + best.noise + _CURVATURE * (root - low) ** 2 / root
+    low, high = root - doubt, min(root + doubt, best.value + best.noise)
     found = replace(
         solution,
         value=min((low + high) / 2, best.value),

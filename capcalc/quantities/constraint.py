@@ -11,6 +11,7 @@ from capcalc.channels.sets import SetChannel
 from capcalc.commands.options import Fraction
 from capcalc.commands.results import Frozen
 from capcalc.constraints.closed_set import ClosedSet
+from capcalc.numerics.arrays import TINY
 from capcalc.parisi.model import Model, Ratio, Sum
 from capcalc.parisi.objective import Objective
 from capcalc.parisi.priors import prior_named
@@ -20,8 +21,8 @@ from capcalc.parisi.search.ladder import climb
 from capcalc.parisi.temperature import FINITE
 from capcalc.potentials.penalties import log_probability
 
-# A value changes with the load as about 1/(distance from the capacity), so the capacity needs that much more accuracy.
-_CAPACITY_SHARE, _TIGHTEST = 0.1, 2e-10
+# A value changes with the load as about 1/(distance from the capacity), and an energy twice as fast.
+_CAPACITY_SHARE, _TIGHTEST = 0.3, 2e-10
 LADDER_SHARE = 0.7  # of the tolerance, where the load has an error too
 
 
@@ -116,9 +117,9 @@ class Load(NamedTuple):
             raise InputError(
                 f"alpha {alpha} is a fraction of a capacity, and this case has none: give a number", "alpha"
             )
-        # A power of 10, so that neighbouring rows share the capacity.
-        distance = 10 ** math.floor(math.log10(max(min(abs(1 - alpha), 1), _TIGHTEST)) + 1 / 2)
-        capacity, error = capacity_alone(constraint, max(_CAPACITY_SHARE * tol * distance, _TIGHTEST))
+        # A power of 2, so that neighbouring rows share the capacity.
+        share = _CAPACITY_SHARE * min(abs(1 - alpha) / alpha / (1 + (alpha > 1)), 1)
+        capacity, error = capacity_alone(constraint, max(tol * 2 ** math.floor(math.log2(share + TINY)), _TIGHTEST))
         if math.isinf(capacity):
             raise InputError(
                 f"alpha {alpha} is a fraction of a capacity, and this one is infinite: give a number", "alpha"

@@ -23,6 +23,7 @@ from capcalc.parisi.priors.alphabet import Site, alphabet_prior, held
 from capcalc.parisi.priors.base import Prior
 from capcalc.parisi.priors.ising import ThermalCost
 from capcalc.parisi.search.steering import GRID_SPACING
+from capcalc.quadrature.resolution import STANDARD
 from capcalc.quantities.family import Family
 
 _BEYOND = 3.0  # how far the grid reaches past the mean squares that the letters' own scales suggest
@@ -81,7 +82,7 @@ class Alphabet(Family):
         mean_square, at = self._mean_square(best.parameters), best.solution.best
         if self._is_ising:
             return {"self_overlap": mean_square, "shares": (1 / 2, 1 / 2)}
-        _require_concave(at)
+        _require_concave(at.objective.evaluate(at.point, STANDARD))
         site, outcome = held(
             Site.of_mean_square(np.array(self.letters) / np.sqrt(mean_square)), at.point, at.resolution
         )

@@ -17,8 +17,9 @@ from capcalc.parisi.temperature import FINITE
 from capcalc.quantities.constraint import Load
 from capcalc.quantities.gaussian_spins import GaussianQuestion
 from capcalc.quantities.gibbs_mean import mean_potential
-from capcalc.quantities.given import constraint_of, prior_of
+from capcalc.quantities.given import constraint_of
 from capcalc.quantities.question import Settings, Statement, Verifiable, guarantee
+from capcalc.quantities.spins import prior_of
 
 
 @dataclass(frozen=True)

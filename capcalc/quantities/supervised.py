@@ -35,7 +35,7 @@ def _along(parameters: Array) -> tuple[float, float]:
     """The angle of a direction of the teacher, and the depth along it."""
     if len(parameters) == 1:
         return 0, float(parameters[0])
-    return round(math.atan2(parameters[1], parameters[0]), 12), length(parameters)
+    return round(math.atan2(parameters[1], parameters[0]), 10), length(parameters)
 
 
 def _direction(angle: float) -> Array:

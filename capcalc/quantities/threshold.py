@@ -14,6 +14,7 @@ from capcalc.commands.of_sets import Threshold
 from capcalc.commands.results import Results
 from capcalc.constraints.closed_set import ClosedSet
 from capcalc.constraints.named import FAMILIES
+from capcalc.numerics.arrays import TINY
 from capcalc.parisi.objective import Objective
 from capcalc.parisi.outer.roots import root_between
 from capcalc.parisi.search.goal import Goal, Solution
@@ -27,7 +28,12 @@ _GRID = (0.25, 12)  # where a capacity that is not monotone may first turn, and 
 _AT_TURN, _LOCATED = 1e-7, 1e-5
 _DIFFERENCE, _LEAST_SIZE = 1e-4, 0.01
 _MOST_NEWTON_STEPS = 12
-_LAST_STEP_DOUBT = 0.05
+_NEAR = 0.01  # a step on rough capacities after which exact ones are worth their cost
+_SLOPE_DOUBT, _BEND, _STEP_SHARE = 1e-3, 5.0, 0.3
+
+
+def _size(parameter: float) -> float:
+    return min(max(abs(parameter), _LEAST_SIZE), 1)
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class ThresholdQuestion:
 
     def solve(self) -> Results[Threshold]:
         search = _Search(self)
-        rows = [search.root(*bracket) for bracket in search.brackets()] or [search.no_root()]
+        rows = search.roots() or [search.no_root()]
         return Results(replace(row, part=index + 1, parts=len(rows)) for index, row in enumerate(rows))
 
 
@@ -69,10 +75,7 @@ class _Search:
 
     def slope(self, parameter: float, tolerance: float, name_phase: bool = False) -> float:
         """Of the excess. The path is optimal, so it can be held fixed."""
-        step, best = (
-            _DIFFERENCE * min(max(abs(parameter), _LEAST_SIZE), 1),
-            self.solve(parameter, tolerance, name_phase).best,
-        )
+        step, best = _DIFFERENCE * _size(parameter), self.solve(parameter, tolerance, name_phase).best
         walls = (SetChannel(self.family.build(parameter + side * step)) for side in (-1, 1))
         below, above = (Objective(replace(best.objective.model, channel=wall)).value_at(best) for wall in walls)
         return math.log(above / below) / (2 * step)
@@ -91,6 +94,26 @@ class _Search:
                 ]
         return found
 
+    def roots(self) -> list[Threshold]:
+        lowest, highest, *_ = self.family.range
+
+        @cache
+        def symmetric_excess(parameter: float) -> float:
+            return math.log(self.constraint(parameter).capacity(Goal(0, _ROUGH, name_phase=False)).value / self.alpha)
+
+        # The RS root is cheap and near. Only if the true one seems to lie at an end does the ladder look at the ends.
+        if self.family.is_nested and symmetric_excess(lowest) * symmetric_excess(highest) < 0:
+            found = self.root(root_between(symmetric_excess, lowest, highest, _LOCATED), lowest, highest)
+            if lowest < found.parameter < highest and found.error < _ROUGH:
+                return [found]
+        return [self.root(self._rough_root(low, high), low, high) for low, high in self.brackets()]
+
+    def _rough_root(self, low: float, high: float) -> float:
+        def rough(parameter: float) -> float:
+            return self.sure_excess(parameter) if parameter in (low, high) else self.excess(parameter)
+
+        return low if low == high else root_between(rough, low, high, _LOCATED * min(abs(low), 1))
+
     def brackets(self) -> list[tuple[float, float]]:
         """Intervals that hold one root each. A root at a point of the grid has an interval of no length."""
         lowest, highest, *_ = self.family.range
@@ -105,26 +128,33 @@ class _Search:
         touching = [index for index, sign in enumerate(signs) if sign == 0 and (index == 0 or signs[index - 1] != 0)]
         return sorted(found + [(points[index], points[index]) for index in touching])
 
-    def root(self, low: float, high: float) -> Threshold:
-        def rough(parameter: float) -> float:
-            return self.sure_excess(parameter) if parameter in (low, high) else self.excess(parameter)
+    def _newton(self, parameter: float, tolerance: float, name_phase: bool) -> tuple[Solution, float, float]:
+        """The capacity, the slope of the excess, and the step to the root."""
+        solution, slope = self.solve(parameter, tolerance, name_phase), self.slope(parameter, tolerance, name_phase)
+        return solution, slope, -math.log(solution.value / self.alpha) / slope if slope else math.inf
 
+    def root(self, parameter: float, low: float, high: float) -> Threshold:
         settings = self.question.settings
-        parameter = low if low == high else root_between(rough, low, high, _LOCATED * min(abs(low), 1))
-        slope = self.slope(parameter, _ROUGH)
+        for _ in range(_MOST_NEWTON_STEPS):
+            _, slope, step = self._newton(parameter, _ROUGH, False)
+            parameter, before = min(max(parameter + step, low), high), parameter
+            if abs(parameter - before) < _NEAR * _size(parameter):
+                break
         for _ in range(_MOST_NEWTON_STEPS):  # with the capacity only as exact as the root needs it
             allowed = settings.tol * max(abs(parameter), ABSOLUTE_SHARE)
-            tolerance = float(np.clip(allowed * abs(slope) / 2, *_CAPACITY_TOLERANCES))
-            solution = self.solve(parameter, tolerance, True)
-            step = -math.log(solution.value / self.alpha) / slope if slope else math.inf
+            solution, slope, step = self._newton(
+                parameter, float(np.clip(allowed * abs(slope) / 2, *_CAPACITY_TOLERANCES)), True
+            )
             doubt = solution.error / solution.value / abs(slope) if slope else math.inf
+            # The slope is that of a path that is not quite the limit, and it changes along the step.
+            miss = abs(step) * (_SLOPE_DOUBT + _BEND * abs(step) / _size(parameter)) / min(abs(slope) + TINY, 1)
             moved = min(max(parameter + step, low), high)
-            if abs(step) <= max(allowed, doubt) or moved == parameter:
+            if miss <= max(_STEP_SHARE * allowed, doubt / 2) or abs(step) <= doubt or moved == parameter:
                 break
-            parameter, slope = moved, self.slope(parameter, tolerance, True)
+            parameter = moved
         # An upper bound on a rising capacity reaches the load too soon.
         guarantee = self.constraint(moved).guarantee(solution.optimal)
-        error = doubt + _LAST_STEP_DOUBT * abs(step) + abs(parameter + step - moved)
+        error = doubt + min(miss, abs(step)) + abs(parameter + step - moved)
         return Threshold(
             parameter=float(moved),
             parameter_name=self.family.parameter,

@@ -59,7 +59,7 @@ def remainder(rungs: list[Forecast]) -> tuple[float, float]:
     if len(rungs) > 1 and (multiple := measured_multiple(*rungs[-2:])):
         blend = (typical + min(max(multiple, margins.MULTIPLE_RANGE[0]), margins.MULTIPLE_RANGE[1])) / 2
         estimates = [((margins.MEASURED_DOUBT + abs(multiple - typical)) * last.mature, blend * last.mature)]
-    if len(rungs) > 2 and (by_law := _power_law(*rungs[-3:])):
+    if len(rungs) > 2 and rungs[-2].steps >= margins.SETTLED_STEPS and (by_law := _power_law(*rungs[-3:])):
         by_law -= margins.YOUNG_MULTIPLE * last.young
         if multiple and (before := measured_multiple(*rungs[-3:-1])):
             # Two estimates of different kinds must agree, and the measured multiple must have nearly settled.

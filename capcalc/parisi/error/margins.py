@@ -5,6 +5,7 @@ MULTIPLE, MULTIPLE_RANGE = 2.25, (2.0, 2.5)
 UNMEASURED_DOUBT = 0.8  # of that multiple, before two rungs have measured it
 MEASURED_DOUBT = 0.2  # after they have, apart from its distance from the typical one
 SETTLED_DOUBT, DRIFT_DOUBT = 0.03, 0.15  # once it agrees with the 1/n⁴ law; and per unit of its change between rungs
+SETTLED_STEPS = 5  # the multiple that is measured is mostly that of the rung before the last, which needs so many
 LAW_DOUBT = 0.02  # of the distance by that law alone
 LEAST_LAW_DRIFT = 0.3  # the least share of that distance's drift between rungs that counts
 LAW_RANGE = (1.0, 5.0)  # multiples outside which that law does not apply

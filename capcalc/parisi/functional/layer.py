@@ -35,14 +35,16 @@ class Allowance(NamedTuple):
     continuous: bool
 
     def excess(self, edges: Array, value: Array) -> Array:
-        """Each panel's estimated error over its allowance."""
+        """Each panel's estimated error over its allowance; or nothing, if all are within it."""
         error, start, end = truncation(value)
+        strictest = max(1 / self.error, math.sqrt(self.tilt / self.squared_error), self.tilt / _EXPONENT_ERROR)
+        mismatch = np.abs(start[1:] - end[:-1]) * (_MISMATCH * self.continuous)
+        if max(error.max(), mismatch.max(initial=0)) * strictest <= 1:
+            return EMPTY
         left, right = edges[:-1], edges[1:]
         width = right - left
-        if self.continuous:  # a kink beside an edge, before the first node, shows only as a mismatch
-            mismatch = _MISMATCH * np.abs(start[1:] - end[:-1])
-            on_wider = np.arange(len(mismatch)) + (width[1:] > width[:-1])
-            np.maximum.at(error, on_wider, mismatch)
+        # A kink beside an edge, before the first node, shows only as a mismatch.
+        np.maximum.at(error, np.arange(len(mismatch)) + (width[1:] > width[:-1]), mismatch)
         distance = np.maximum(np.maximum(left - self.core[1], self.core[0] - right), 0)
         weight = np.exp(distance * distance / (-2 * self.time)) * np.minimum(width / _SLIVER, 1)
         # The error itself nearly averages out, but the next transform exponentiates it. That leaves m × error² in the
@@ -50,7 +52,7 @@ class Allowance(NamedTuple):
         squared = np.sqrt(weight * (self.tilt / self.squared_error))
         excess = error * np.maximum(np.maximum(weight / self.error, squared), self.tilt / _EXPONENT_ERROR)
         if excess.max() <= 1:
-            return excess
+            return EMPTY
         return excess * ((width > _NARROWEST * np.abs(right)) & (error > _ROUNDING * np.abs(value).max(axis=1)))
 
 
@@ -65,7 +67,7 @@ def adapt(edges: Array, allowance: Allowance, columns_at: Callable[[Array], Arra
     place, evaluated = np.arange(len(left)), len(left)
     for _ in range(_MOST_PASSES):
         excess = allowance.excess(edges, found[:, :, VALUE])
-        if excess.max() <= 1:
+        if not len(excess) or excess.max() <= 1:
             return edges, found, place
         if evaluated > _MOST_PANELS or not np.isfinite(excess).all():
             break
@@ -84,6 +86,8 @@ def adapt(edges: Array, allowance: Allowance, columns_at: Callable[[Array], Arra
 
 def ridges(above: Panels, variance: float, tilt: float) -> tuple[Array, Array]:
     """Where the kernel has two peaks, so that the transform has a ridge, and how wide that ridge is."""
+    if not tilt:
+        return EMPTY, EMPTY
     y = above.nodes.ravel()
     foot = y - tilt * variance * above.slope.ravel()
     falling = differences(foot) < 0

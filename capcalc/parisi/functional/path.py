@@ -48,11 +48,11 @@ class Path(ABC):
     def public(self, start: float = 0.0) -> OverlapPath:
         """With its overlaps counted from `start`."""
 
-    @property
+    @cached_property
     def steps(self) -> int:
         return len(self.weights) + self.end_levels - 1
 
-    @property
+    @cached_property
     def variances(self) -> Array:
         """Of the layers, from the bottom up to the top."""
         return self.lengths[: self.steps + 1]
@@ -62,7 +62,7 @@ class Path(ABC):
         """γ or μ on each layer."""
         return np.concatenate(([0], self.weights[: self.steps].cumsum()))
 
-    @property
+    @cached_property
     def freedom(self) -> float:
         """∫γ, or c + ∫μ."""
         return self.tail + float(self.tilts @ self.variances)

@@ -12,10 +12,8 @@ _FEWEST_LEVELS = 3  # that can show a gap
 def _is_lopsided(scan: Scan) -> bool:
     """The levels of an even continuum have equal replicons. Where the density dips toward 0, theirs dip too."""
     replicon = scan.at.replicon
-    if len(replicon) < _FEWEST_LEVELS:
-        return False
     ratios = replicon[:-1] / replicon[1:]
-    return bool(ratios[0] < steering.LOW_FIRST_LEVEL * min(ratios[1], 1) or ratios[1:].max() > steering.LOW_LATER_LEVEL)
+    return bool((ratios[:1] < steering.LOW_FIRST_LEVEL).any() or (ratios[1:] > steering.LOW_LATER_LEVEL).any())
 
 
 def phase_of(solution: Solution) -> str:
@@ -27,6 +25,8 @@ def phase_of(solution: Solution) -> str:
         return BROKEN
     if solution.phase != "full-RSB" or not _is_lopsided(scan):
         return solution.phase
+    if scan.at.replicon[0] < steering.SURELY_GAPPED * scan.at.replicon[1]:
+        return "mixed"
     from capcalc.parisi.limit.solution import has_gap  # few cases need the path's own equations
 
     try:

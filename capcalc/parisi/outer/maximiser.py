@@ -81,9 +81,11 @@ class Maximiser:
         def at_path(parameters: Array) -> float:
             return self.offset(parameters) + self.factor * self.objective(parameters).value_at(point.solution.best)
 
-        steps = steering.DIFFERENCE * np.eye(len(point.parameters))
+        # The first axis points outward, since a family may have to be built anew for each direction.
+        axes = np.linalg.qr(np.column_stack((point.parameters, np.eye(len(point.parameters)))))[0]
+        steps = steering.DIFFERENCE * axes.T
         rises = [at_path(point.parameters + step) - at_path(point.parameters - step) for step in steps]
-        return np.array(rises) / (2 * steering.DIFFERENCE)
+        return axes @ rises / (2 * steering.DIFFERENCE)
 
     def _bound(self, parameters: Array, near: Point | None, low_enough: float) -> Point:
         """The RS value, or any path's if that is low enough."""

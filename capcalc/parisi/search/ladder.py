@@ -164,12 +164,12 @@ class Ladder:
         if error > max(distance / 2, goal.allowed(rung.value)):  # a wild extrapolation is worse than none
             distance, error = 0, distance + error
         coarse = rung.best
-        fine = coarse if goal.is_rough else self.objective.evaluate(coarse.point, self.finer)
+        fine = coarse if goal.is_rough else self.objective.evaluate(coarse.point, self.finer.without_hessian)
         if (
             abs(fine.value - coarse.value) > steering.QUADRATURE_SHARE * goal.allowed(fine.value)
             and self.finer != FINEST
         ):
-            coarse, fine = fine, self.objective.evaluate(rung.best.point, FINEST)
+            coarse, fine = fine, self.objective.evaluate(rung.best.point, FINEST.without_hessian)
         error += abs(fine.value - coarse.value) + fine.noise
         error += (
             self.objective.model.prior.correlation.accuracy * abs(fine.multiplier * fine.channel.value) / fine.divisor

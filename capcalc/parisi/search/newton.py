@@ -119,7 +119,7 @@ def _corrected(trial: Iterate, to_beat: float, length: float) -> Iterate:
 
 def descend(current: Iterate, precision: float = 0, stop_below: float = -math.inf) -> Descent:
     """Descend until the model promises less than `precision` (0: until rounding), or a value is below `stop_below`."""
-    radius: float = 1
+    radius = steering.FIRST_STEP
     reference, polished = np.maximum(_sizes(current), steering.SMALLEST_LOG), 0
     # Where every pattern can reach its best value, the infimum lies at c = ∞.
     farthest = math.inf if current.path.steps else steering.RUNAWAY * current.path.free_tail.min(initial=math.inf)

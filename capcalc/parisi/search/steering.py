@@ -5,7 +5,7 @@ import numpy as np
 
 # Newton's descent. Steps are in logarithmic coordinates.
 MOST_NEWTON_STEPS = 120
-LONGEST_STEP, SHORTEST_STEP = 3.0, 1e-5
+FIRST_STEP, LONGEST_STEP, SHORTEST_STEP = 1.0, 3.0, 1e-5
 LEAST_DAMPING = 0.01  # as a share of that which bounds the step
 FLAT_CURVATURE = 1e-14  # relative to the largest
 # The shares of its promised gain that a step must win: to be taken, to keep the radius, to need no second step, and to
@@ -60,8 +60,8 @@ FINISHED = 0.9  # the share of the tolerance that the ladder may use
 QUADRATURE_SHARE = 0.05  # beyond this share of the tolerance, the winning path is evaluated on the finest nodes
 
 # The equations of the limit look for a gap if a level's replicon is so far below its neighbour's. If the density
-# falls to 0 at the first level, its ratio is about 3/4.
-LOW_FIRST_LEVEL, LOW_LATER_LEVEL = 0.85, 1.1
+# falls to 0 at the first level, its ratio is about 0.73.
+LOW_FIRST_LEVEL, LOW_LATER_LEVEL, SURELY_GAPPED = 0.78, 1.1, 0.3
 
 # Leaps: resampling a continuous part to the size that the tolerance needs.
 LEAP_PART, LEAP_SUCCESS = 0.02, 0.3  # shares of the predicted gain
