@@ -18,6 +18,7 @@ SLOW = (
     "sharp_in_a_noisy_label",
     "leaves_zero_at_the_capacity[linear-spherical]",
     "leaves_zero_at_a_teachers_capacity",
+    "negative_margin_is_isostatic",
     "--teacher 'exp(2*g)'",
     "--teacher 'g^2'",
     "--score 'x*y*(abs(y)<3.5)'",

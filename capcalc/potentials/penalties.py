@@ -20,17 +20,19 @@ _HORIZON = 14.0  # in standard deviations: what lies this much farther than what
 
 def log_probability(closed: ClosedSet) -> float:
     """log P(Z ∈ C)."""
-    outside = _log_mass(closed.gaps)
-    return math.log1p(-math.exp(outside)) if outside < -1 else _log_mass(list(closed.intervals))
+    inside, outside = _log_masses(closed)
+    return math.log1p(-math.exp(outside)) if outside < -1 else inside
 
 
-def _log_mass(intervals: list[tuple[float, float]]) -> float:
-    return float(np.logaddexp.reduce(tails.log_mass(*np.clip(intervals, -_FAR, _FAR).T)))
+def _log_masses(closed: ClosedSet) -> list[float]:
+    """Of the set, and of the rest of the line."""
+    each = tails.log_mass(*np.clip([*closed.intervals, *closed.gaps], -_FAR, _FAR).T)
+    return [float(total) for total in np.logaddexp.reduceat(each, [0, len(closed.intervals)])]
 
 
 def require_likely(closed: ClosedSet, is_hard: bool) -> None:
     """Refuse a set that a projection almost never hits, or almost never misses."""
-    rarest = min(_log_mass(list(closed.intervals)), _log_mass(closed.gaps)) if is_hard else 0
+    rarest = min(_log_masses(closed)) if is_hard else 0
     if np.abs(closed.intervals).min() > _FARTHEST_END or rarest < math.log(RAREST):
         raise InputError(f"a projection falls inside the set, or outside it, with a chance below {RAREST:g}", "set")
 

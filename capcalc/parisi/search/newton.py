@@ -94,17 +94,16 @@ def _simplified(current: Iterate, shrunk: Array, shortfall: float) -> Iterate | 
 def _taken(current: Iterate, step: _Step, radius: float) -> tuple[Iterate, float, bool]:
     """The iterate after trying a step, the next radius, and whether the step was lost in rounding."""
     trial, length = current.moved_to(current.cost.coordinates.moved(step.move)), float(np.linalg.norm(step.move))
-    if trial and trial.value > current.value - steering.DIRECT * step.gain + current.noise:
+    wanted = current.value - steering.ACCEPTED * step.gain + current.noise
+    if trial and trial.value > wanted:
         trial = _corrected(trial, current.value, length)
-    if not trial or trial.value > current.value - steering.ACCEPTED * step.gain + current.noise:
+    if not trial or trial.value > wanted:
         return current, length / 3, step.gain < steering.BLURRED * current.noise
     fall = current.value - trial.value
     if step.shortfall < current.noise:  # values no longer tell steps apart, but gradients still do
         return trial, radius, True
     if fall > steering.GOOD * step.gain:
         return trial, min(max(radius, steering.WIDENING * length), steering.LONGEST_STEP), False
-    if fall < steering.ADEQUATE * step.gain:
-        return trial, length / 2, step.gain < current.noise
     return trial, radius, False
 
 
@@ -119,6 +118,8 @@ def _corrected(trial: Iterate, to_beat: float, length: float) -> Iterate:
 
 def descend(current: Iterate, precision: float = 0, stop_below: float = -math.inf) -> Descent:
     """Descend until the model promises less than `precision` (0: until rounding), or a value is below `stop_below`."""
+    if current.objective.is_scale_free and not current.path.steps:  # nothing is left to vary
+        return Descent(current, 0)
     radius = steering.FIRST_STEP
     reference, polished = np.maximum(_sizes(current), steering.SMALLEST_LOG), 0
     # Where every pattern can reach its best value, the infimum lies at c = ∞.
@@ -133,7 +134,6 @@ def descend(current: Iterate, precision: float = 0, stop_below: float = -math.in
         if shrunk.max(initial=0) > steering.SHRUNK / (1 + is_done):
             if simpler := _simplified(current, shrunk, step.shortfall):
                 current, reference, polished = simpler, _sizes(simpler), 0
-                radius = max(radius, steering.RADIUS_AFTER_MERGE)
             else:
                 reference.flat[shrunk.argmax()] -= shrunk.max()
             if simpler or is_done:

@@ -79,15 +79,14 @@ class Rung:
                 candidates[[rank]] for rank in (leaders[:tries] if len(leaders) > 1 else range(min(len(candidates), 2)))
             ]
         shares = self.gains.by_probe[candidates] / self.gains.by_probe[candidates[0]]
-        least = np.where(scan.levels_beside(candidates) <= 2, steering.WORTHWHILE_IF_YOUNG, steering.WORTHWHILE)
-        return [candidates[shares > least][: goal.most_steps - self.steps]]
+        return [candidates[shares > steering.WORTHWHILE][: goal.most_steps - self.steps]]
 
     def leap(self, goal: Goal) -> Path | None:
         """The continuous parts resampled to the size that the goal needs, if they promise nearly all the gain."""
         scan, point, candidates = self.scan, self.best.point, self.gains.candidates
         labels = scan.regions[scan.real]
         gains = np.bincount(scan.regions[candidates], self.gains.by_probe[candidates], scan.regions[-1] + 1)
-        is_part = (np.bincount(labels, minlength=len(gains)) > 2) & (gains > steering.LEAP_PART * self.gain)
+        is_part = (np.bincount(labels, minlength=len(gains)) > 2) & (gains > 0)
         if not (self.forecast.is_continuous and is_part.any()) or (
             goal.rsb is not None and np.count_nonzero(gains) > 1
         ):

@@ -8,15 +8,14 @@ MOST_NEWTON_STEPS = 120
 FIRST_STEP, LONGEST_STEP, SHORTEST_STEP = 1.0, 3.0, 1e-5
 LEAST_DAMPING = 0.01  # as a share of that which bounds the step
 FLAT_CURVATURE = 1e-14  # relative to the largest
-# The shares of its promised gain that a step must win: to be taken, to keep the radius, to need no second step, and to
-# widen the radius by the factor that follows.
-ACCEPTED, ADEQUATE, DIRECT, GOOD, WIDENING = 0.01, 0.2, 0.3, 0.6, 2.5
+# The shares of its promised gain that a step must win: to be taken without a second one, and to widen the radius by the
+# factor that follows.
+ACCEPTED, GOOD, WIDENING = 0.01, 0.6, 2.5
 EXACT = 1e-6  # a descent ends when it promises this share of the noise,
 POLISHING_STEPS = 3  # or after this many steps that rounding cannot tell apart
 NEARLY_STATIONARY, STATIONARY = 0.1, 1e-11  # the lengths of a first and a last step on the equations themselves
 BLURRED = 30.0  # a gain of fewer noises than this may not show in a value
 SHRUNK = 2.0  # once an increment has fallen by this much in its logarithm, try the path without it
-RADIUS_AFTER_MERGE = 0.3
 SMALLEST_LOG = -100.0
 LOST_TAIL, LOST_FROZEN_TAIL = 1e-13, 1e-9  # a level this close to overlap 1 has a length that is all rounding
 RUNAWAY = 1e8  # the growth of c at which an RS descent is taken to be on its way to c = ∞
@@ -46,7 +45,7 @@ NATURAL_SHARE = 0.22  # of the harmonic mean of the neighbours' weights; 0.24 on
 LEAST_KEPT = 0.2  # of its weight, by a level beside a new one
 FIRM_CURVATURE = 1e-13
 LIGHT_WEIGHTS = (0.2, 0.02, 2e-3, 2e-4, 2e-5)
-WORTHWHILE, WORTHWHILE_IF_YOUNG = 0.05, 1e-3  # relative to the best gain
+WORTHWHILE = 0.05  # relative to the best gain
 SPLITS_BOTH_WAYS = 100.0  # tolerances: an RS level that would gain this much lies inside a continuous part
 
 # The ladder.
@@ -64,9 +63,9 @@ QUADRATURE_SHARE = 0.05  # beyond this share of the tolerance, the winning path 
 LOW_FIRST_LEVEL, LOW_LATER_LEVEL, SURELY_GAPPED = 0.78, 1.1, 0.3
 
 # Leaps: resampling a continuous part to the size that the tolerance needs.
-LEAP_PART, LEAP_SUCCESS = 0.02, 0.3  # shares of the predicted gain
+LEAP_SUCCESS = 0.3  # a share of the predicted gain
 LEAP_GROWTH = (1.25, 3.0)
-LEAP_DOUBTS = ((3, 0.9), (6, 0.45), (np.inf, 0.12))  # below so many steps, the error to expect per unit of gain
+LEAP_DOUBTS = ((6, 0.9), (np.inf, 0.12))  # below so many steps, the error to expect per unit of gain
 LEAP_DOUBT_IF_FIXED = 5.0
 END_CLEARANCE = 0.15  # of the distance to the levels beside the part
 
