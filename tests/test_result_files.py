@@ -54,3 +54,17 @@ def test_resume_leaves_a_table_with_a_stray_quote(capcalc_cli):
     table.write_text(text := "".join([header, first, '"', *others]))
     capcalc_cli("ising --margin 0,1,2 -o a.csv --resume", code=2)
     assert table.read_text() == text
+
+
+def test_a_released_table_of_chosen_columns_is_resumed(capcalc_cli):
+    copy = Path(shutil.copy(RELEASED / "chosen.csv", capcalc_cli.folder))
+    capcalc_cli(
+        "spherical --margin -0.7 --rsb 0,full,1 --columns rsb,capacity,phase,steps,upper_bound -o chosen.csv --resume"
+    )
+    assert [row["rsb"] for row in rows_of(copy.read_text())] == ["0", "full", "1"]
+
+
+def test_a_released_batch_of_mixed_commands_keeps_its_columns(capcalc_cli):
+    copy = Path(shutil.copy(RELEASED / "mixed-results.csv", capcalc_cli.folder))
+    capcalc_cli(f"batch {RELEASED / 'mixed.csv'} -o mixed-results.csv --resume")
+    assert copy.read_text() == (RELEASED / "mixed-results.csv").read_text()

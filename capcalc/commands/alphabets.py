@@ -33,7 +33,8 @@ def _alphabet(value: Any, name: str) -> str:
 
 
 ALPHABET = Option(_alphabet, "VALUES", "From 2 to 64 values, such as '{-1,0,1}' or '{-4..3}'.")
-AnySpins = Annotated[str, SPINS._replace(read=one_of(*PRIORS, DISCRETE), help=f"{', '.join(PRIORS)} or {DISCRETE}.")]
+ANY_SPINS = SPINS._replace(read=one_of(*PRIORS, DISCRETE), help=f"{', '.join(PRIORS)} or {DISCRETE}.")
+AnySpins = Annotated[str, ANY_SPINS]
 Alphabet = Annotated[
     str | Iterable[float] | None,
     ALPHABET._replace(

@@ -24,26 +24,25 @@ def _draw_atoms(axes: Axes, atoms: list[tuple[float, float, Any]]) -> None:
         masses.set(ylabel=r"point mass ($\bullet$)", ylim=(0, 1.1 * max(mass for _, mass, _ in atoms)))
 
 
+def _outline(q: Array, height: Array, atom: Array, end: float) -> tuple[Array, Array]:
+    """Of a distribution function, from overlap 0 to `end`. Each overlap comes twice: below its atom, and above it."""
+    heights = np.append(0, np.column_stack((height - atom, height)))
+    return np.concatenate(([0], q.repeat(2), [end])), np.append(heights, heights[-1])
+
+
 def draw_overlaps(figure: Figure, laws: Laws) -> None:
     is_cold = "mu" in laws[0][0]
     figure.set_size_inches(7.6, 3.2)
     (left, right), atoms = figure.subplots(1, 2), []
     for table, label in laws:
-        q, height, density, atom, error = (np.array(values) for values in table.values())
-        kept = np.isfinite(height)
-        # Each overlap is drawn twice, below its atom and above it.
-        x = np.concatenate(
-            ([0], q[kept].repeat(2), [1 - (1 - q[kept][-1:].sum()) * is_cold / (1 + (not density[kept][-1:].any()))])
-        )
-        y = np.append(0, np.column_stack((height[kept] - atom[kept], height[kept])))
-        colour = left.plot(1 - x if is_cold else x, np.append(y, y[-1]), label=label)[0].get_color()
-        is_seen = kept & ((q < 1 - _CLOSEST) | (not is_cold))
-        ends = np.append(0, q[is_seen][:1]), np.append(q[is_seen][-1:], 1)[: 2 * (not is_cold)]
-        right.plot(
-            np.concatenate((ends[0], q[is_seen], ends[1])), np.concatenate((0 * ends[0], density[is_seen], 0 * ends[1]))
-        )
-        atoms += [(place, mass, colour) for place, mass in zip(q, atom, strict=True) if np.isfinite(mass)]
-        atoms = [each for each in atoms if each[1] > error[0]]
+        columns = np.array(list(table.values()))
+        q, height, density, atom, error = columns[:, np.isfinite(columns[1])]
+        last, goes_on = q.max(initial=0), density[-1:].any()
+        x, y = _outline(q, height, atom, 1 if not is_cold else last if goes_on else (1 + last) / 2)
+        colour = left.plot(1 - x if is_cold else x, y, label=label)[0].get_color()
+        seen = (q < 1 - _CLOSEST) | (not is_cold)
+        right.plot([0, *q[seen][:1], *q[seen]], [0, *0 * q[seen][:1], *density[seen]])
+        atoms += [(place, mass, colour) for place, mass in zip(q[atom > error], atom[atom > error], strict=True)]
     if is_cold:
         left.set(xlabel="$1 - q$", ylabel=r"$\mu(q)$", xscale="log", yscale="log")
         left.invert_xaxis()

@@ -10,6 +10,7 @@ from rich.cells import cell_len
 from capcalc.basics.errors import InputError
 from capcalc.basics.spelling import choice, plain, quoted
 from capcalc.commands import COMMANDS, OPTIONS, Command
+from capcalc.commands.alphabets import ANY_SPINS
 from capcalc.commands.options import PRIORS, SPINS
 from capcalc.constraints.named import ALIASES, PARAMETERS
 from capcalc.tables.columns import RESERVED, near_miss, option_named, parameter_mentioned
@@ -70,6 +71,7 @@ class Batch:
     def table(self, source: str | Path, notify: Callable[[str], None]) -> Table:
         widest = dict.fromkeys((name for name in self._header.names if name) if self._header else (), 0)
         commands: dict[str, Command] = {}
+        used: dict[str, set[str]] = {}
         count, has_fractions = 0, False
         for count, record in enumerate(self._records(), 1):
             require_few_rows(count)
@@ -81,6 +83,7 @@ class Batch:
             task = self._task(record)
             if task.fault is None or not commands:
                 commands[task.command.name] = task.command
+            used.setdefault(task.name, set()).update(task.options)
             has_fractions = has_fractions or is_fraction(task.options.get("alpha"))
             self._has_decimal_commas |= any(
                 isinstance(cell, str) and _DECIMAL_COMMA.fullmatch(plain(cell)) is not None
@@ -124,6 +127,7 @@ class Batch:
             sources=[Path(source)],
             is_batch=True,
             widest={option_named(column) or renamed[column]: width for column, width in widest.items()},
+            used=used,
         )
 
     @staticmethod
@@ -211,7 +215,7 @@ class Batch:
         if named is None:
             if spins is None and "spins" not in self._defaults:
                 raise InputError("the row names no command and no spins", "spins")
-            return COMMANDS[SPINS.read(spins or self._defaults["spins"], "spins")]
+            return COMMANDS[ANY_SPINS.read(spins or self._defaults["spins"], "spins")]
         command = COMMANDS[choice(re.sub(r"[_ ]", "-", str(named).strip()), "command", COMMANDS)]
         if command.spins and spins is not None and SPINS.read(spins, "spins") != command.spins:
             raise InputError(f"the command {command.name} is not for {quoted(spins)} spins", "spins")

@@ -25,14 +25,14 @@ class Layout:
         )
         inputs = _union(
             ["command"],
-            *(command.inputs_with(table.given) for command in commands),
+            *(command.inputs_with(table.given_to(command)) for command in commands),
             ["alpha_fraction"] * table.has_fractions,
         )
         self.inputs = [name for name in inputs if name not in self.shown]
         self.headlines = _union(*(command.result.headlines() for command in commands))
         fields = _union(
             self.headlines,
-            *(command.result.fields_with(table.given) for command in commands),
+            *(command.result.fields_with(table.given_to(command)) for command in commands),
             ["part", "parts"] * bool(show),
         )
         self.fields = [*(name for name in fields if name not in _STATUS), *_STATUS]
@@ -79,7 +79,11 @@ class Layout:
     def _brief_fields(self, command: Command) -> tuple[list[str], list[str]]:
         """The headlines that its rows can have, and their other fields for people."""
         shape = command.result
-        styles = {name: style for name, style in shape.styles().items() if style.needs in (None, *self.table.given)}
+        styles = {
+            name: style
+            for name, style in shape.styles().items()
+            if style.needs in (None, *self.table.given_to(command))
+        }
         headlines = [name for name in shape.headlines() if name in styles][: None if self.table.is_batch else 1]
         return headlines, [
             name for name, style in styles.items() if style.is_brief and (shape.has_path or name not in _COMMON)

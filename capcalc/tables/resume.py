@@ -19,8 +19,9 @@ from capcalc.tables.table import Task, solve_task
 
 _NUMBER = re.compile(rb"[-+.\d][-+.\de]*")
 _RECOGNISED = 40  # the characters of a torn row that must be those of the row that belongs there, numbers aside
-# Another processor changes the last bits of a value, and more of what is not stationary in the path.
-_ERROR_SHARE, _ROUNDING, _SECONDARY = 0.05, 1e-11, 1e-3
+# Another processor or release finds another path, and the same answer only within its tolerance.
+_ERRORS, _ROUNDING, _SECONDARY = 2.0, 1e-11, 1e-3
+_OF_THE_RUN = ("version", "message", "path", "steps", "q_min", "q_max", "phase")
 _UNKNOWN_PARTS = 10**9
 
 
@@ -140,11 +141,7 @@ class _Comparison:
     def _require_same_results(self, task: Task, group: list[dict[str, Any]]) -> None:
         for saved, row in zip(group, self._layout.rows(solve_task(task)), strict=False):
             again = self._parsed(self._format.line(row).encode())
-            if not all(
-                _agree(name, saved[name], again[name], row)
-                for name in saved
-                if name not in ("version", "message", "path")
-            ):
+            if not all(_agree(name, saved[name], again[name], row) for name in saved if name not in _OF_THE_RUN):
                 raise _MismatchError("its results are not those of these inputs and this tolerance")
 
 
@@ -152,10 +149,9 @@ def _agree(name: str, saved: Any, again: Any, row: Row) -> bool:
     if saved == again or not (is_decimal(str(saved)) and is_decimal(str(again))):
         return bool(saved == again) or style_of(name, row).digits == Digits.SECONDARY
     digits = style_of(name, row).digits
-    if digits in (Digits.SUPPORTED, Digits.UP, Digits.DOWN):
-        return math.isclose(
-            float(saved), float(again), rel_tol=_ROUNDING, abs_tol=_ERROR_SHARE * (row.get("error") or 0)
-        )
+    if digits == Digits.SUPPORTED:
+        rel_tol = _ERRORS * (row.get("tol") or _ROUNDING)
+        return math.isclose(float(saved), float(again), rel_tol=rel_tol, abs_tol=_ERRORS * (row.get("error") or 0))
     return digits in (Digits.ERROR, Digits.MAGNITUDE) or math.isclose(
         float(saved), float(again), rel_tol=_SECONDARY, abs_tol=_SECONDARY**2
     )

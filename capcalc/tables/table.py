@@ -1,6 +1,6 @@
 """A table to compute: its tasks, and the solving of one of them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -49,6 +49,10 @@ class Table:
     sources: Sequence[Path] = ()  # the files that it reads, with - for standard input
     is_batch: bool = False
     widest: Mapping[str, int] = Frozen()  # the longest text of each input, so that rows can be aligned as they come
+    used: Mapping[str, Collection[str]] = Frozen()  # in a batch, the options that the rows of each command set
+
+    def given_to(self, command: Command) -> Collection[str]:
+        return self.used.get(command.name, self.given)
 
 
 class Done(NamedTuple):

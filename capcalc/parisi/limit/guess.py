@@ -34,14 +34,12 @@ def _continuum(lower: float, upper: float, depths: Array, heights: Array, above:
     return part._replace(profile=np.interp(part.centres, depths, np.log(heights + part.shift)))
 
 
-def _around(depths: Array, heights: Array, below: float, floor: float, is_from_zero: bool, least_order: int) -> Part:
-    """The continuum that these levels sample. `below` and `floor` are the height and the depth that come before."""
+def _around(depths: Array, heights: Array, before: Part, is_from_zero: bool, nodes_a_level: int) -> Part:
+    """The continuum that these levels sample."""
+    below, floor = before.above, before.upper
     if len(depths) == 1:
-        reach = min(_LONE_SPAN, depths[0] - floor or math.inf) / 2
-        ends, rise = (
-            np.array([0 if is_from_zero else depths[0] - reach, depths[0] + reach]),
-            _LONE_RISE * (heights[0] - below),
-        )
+        reach, rise = min(_LONE_SPAN, depths[0] - floor or math.inf) / 2, _LONE_RISE * (heights[0] - below)
+        ends = np.array([0 if is_from_zero else depths[0] - reach, depths[0] + reach])
         return _continuum(ends[0], ends[1], ends, (below + heights[0]) / 2 + np.array([-rise, rise]), heights[0])
     first, last = _OVERHANG * np.diff(depths)[[0, -1]]
     lower = 0 if is_from_zero else max(depths[0] - first, (floor + depths[0]) / 2)
@@ -50,6 +48,7 @@ def _around(depths: Array, heights: Array, below: float, floor: float, is_from_z
     start = (known[0] + max(below, known[0] ** 2 / heights[1])) / 2 if lower else 0
     end = math.sqrt(known[-1] * min(heights[-1], known[-1] ** 2 / heights[max(len(known) - 2, 0)]))
     places = np.concatenate(([lower], middles, [depths[-1] + last]))
+    least_order = min(nodes_a_level * len(depths), _MOST_NODES)
     return _continuum(lower, places[-1], places, np.concatenate(([start], known, [end])), heights[-1], least_order)
 
 
@@ -75,18 +74,9 @@ def first_shape(scan: Scan, nodes_a_level: int = 0) -> Shape:
         depths[0] = 0
     parts = [Part(0, 0)]
     for own in (labels == label for label in np.unique(labels)):
-        if splits[own].any() or (reaches_end and own[-1]):
+        if splits[own].any():
             is_from_zero = not labels[own].any() and _is_symmetric(at)
-            parts.append(
-                _around(
-                    depths[own],
-                    heights[own],
-                    parts[-1].above,
-                    parts[-1].upper,
-                    is_from_zero,
-                    min(nodes_a_level * own.sum(), _MOST_NODES),
-                )
-            )
+            parts.append(_around(depths[own], heights[own], parts[-1], is_from_zero, nodes_a_level))
         else:
             parts += map(Part, depths[own].tolist(), heights[own].tolist())
     return replace(stepped_shape(at), parts=tuple(parts[1:]), reaches_end=reaches_end)
@@ -141,9 +131,8 @@ def _split(part: Part, is_cut: bool) -> list[Part]:
     else:
         overhang = (_GAP_WIDTH - 1) * (end - start) / 2
         lower, upper, height = start - overhang, end + overhang, (high + low) / 2
+    top = part.upper
     return [
         _continuum(part.lower, lower, depths, heights, height) if lower > part.lower else Part(part.lower, height),
-        _continuum(upper, part.upper, depths, heights, part.above)
-        if upper < part.upper
-        else Part(part.upper, part.above),
+        _continuum(upper, top, depths, heights, part.above) if upper < top else Part(top, part.above),
     ]

@@ -64,9 +64,8 @@ class _Reader:
                 density, cdf = law(np.array([end + inward * resolved]))
                 found[0, near] = density * np.maximum(share[near], _AT_WALL / resolved) ** -power
                 is_moved = near & ((share > 0) | (inward > 0))  # at an upper wall the cdf has the contacts in it
-                found[1, is_moved] = cdf - inward * density * resolved * (1 - share[is_moved] ** (1 - power)) / (
-                    1 - power
-                )
+                between = density * resolved * (1 - share[is_moved] ** (1 - power)) / (1 - power)
+                found[1, is_moved] = cdf - inward * between
         return found
 
     def _forces(self, law: Projections, deviation: float) -> Array:

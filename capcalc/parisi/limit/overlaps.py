@@ -62,9 +62,8 @@ def _continuum(limit: Limit, index: int) -> tuple[Array, Estimate, Array]:
 
     (depths, heights, growth), (depth_error, error, _) = limit.estimate(columns)
     bending = shape.is_cut(index) * np.exp(own.depths(x) - own.upper)
-    error += growth * depth_error + (heights + own.shift / _unit(limit.finest, limit.is_critical)) * (
-        own.truncation + bending
-    )
+    shift = own.shift / _unit(limit.finest, limit.is_critical)
+    error += growth * depth_error + (heights + shift) * (own.truncation + bending)
     q = overlaps_at(limit.finest, np.maximum(depths, 0))
     q[0] *= own.lower > 0 or limit.finest.at.path.times[0] > 0
     density = growth * np.exp(depths) / (1 - limit.finest.at.objective.start_time)

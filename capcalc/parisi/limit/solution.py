@@ -131,9 +131,8 @@ def _solver_for(scan: Scan, objective: Objective) -> Solver:
     solver = _deepest(solver, objective)
     for _ in range(_MOST_REFINEMENTS):
         shape = solver.solve(1, _ROUGH).shape
-        if len((finer := replace(shape, parts=tuple(map(guess.resolved, shape.parts)))).unknowns) == len(
-            shape.unknowns
-        ):
+        finer = replace(shape, parts=tuple(map(guess.resolved, shape.parts)))
+        if len(finer.unknowns) == len(shape.unknowns):
             break
         solver = Solver(objective, finer)
     return solver
@@ -142,12 +141,11 @@ def _solver_for(scan: Scan, objective: Objective) -> Solver:
 def _require_optimal(limit: Limit, solution: Solution) -> None:
     """The equations have other solutions too: with an atom that would split, a negative weight, or a higher value."""
     (value, error), finest = limit.estimate(lambda each: each.value), limit.finest
-    atoms = [levels[0] for levels in finest.nodes if len(levels) == 1]
     splits = limit.estimate(lambda each: each.replicon[[levels[0] for levels in each.nodes if len(levels) == 1]])
     jumps = limit.estimate(lambda each: each.shape.jumps)
     if (
         abs(value - solution.value) > _MISMATCH * (error + solution.error)
-        or (atoms and (splits.value > splits.error).any())
+        or (splits.value > splits.error).any()
         or (jumps.value < -jumps.error - _MISMATCH * max(part.truncation for part in finest.shape.parts)).any()
     ):
         raise UnreachableError("the equations of the limiting path led to a solution that is not the minimum")
