@@ -9,8 +9,8 @@ from capcalc import commands
 from capcalc.basics.errors import CapcalcError, ComputationError, InputError, ResultError
 from capcalc.basics.overlap_path import OverlapPath
 from capcalc.basics.version import __version__
-from capcalc.commands.of_alphabets import *  # noqa: F403
-from capcalc.commands.of_jamming import *  # noqa: F403
+from capcalc.commands.of_capacities import *  # noqa: F403
+from capcalc.commands.of_phases import *  # noqa: F403
 from capcalc.commands.of_potentials import *  # noqa: F403
 from capcalc.commands.of_sets import *  # noqa: F403
 from capcalc.commands.results import Result, Results
@@ -21,6 +21,6 @@ __all__ = [
     "batch", "sets", "sweep", "verify",
 ]  # fmt: skip
 __all__ += commands.of_sets.__all__
-__all__ += commands.of_jamming.__all__
-__all__ += commands.of_alphabets.__all__
+__all__ += commands.of_phases.__all__
+__all__ += commands.of_capacities.__all__
 __all__ += commands.of_potentials.__all__

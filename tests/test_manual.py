@@ -50,8 +50,8 @@ def test_the_python_examples():
             capcalc,
             capcalc.tables.library,
             capcalc.commands.of_sets,
-            capcalc.commands.of_alphabets,
-            capcalc.commands.of_jamming,
+            capcalc.commands.of_capacities,
+            capcalc.commands.of_phases,
             capcalc.commands.of_potentials,
         ),
     )

@@ -1,6 +1,6 @@
 """Every command, declared once: its options, help, result fields, rounding and wording. Nothing here imports numpy."""
 
-from capcalc.commands import of_sets, of_jamming, of_alphabets, of_potentials  # isort: skip
+from capcalc.commands import of_capacities, of_sets, of_phases, of_potentials  # isort: skip
 from capcalc.commands.declaration import COMMANDS, Command
 from capcalc.commands.options import Option
 from capcalc.commands.verification import VERIFY
@@ -22,8 +22,8 @@ __all__ = [
     "VERIFY",
     "Command",
     "command_of",
-    "of_alphabets",
-    "of_jamming",
+    "of_capacities",
+    "of_phases",
     "of_potentials",
     "of_sets",
 ]

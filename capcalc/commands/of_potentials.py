@@ -6,7 +6,7 @@ from typing import Annotated, Any, Unpack
 
 from capcalc.basics.errors import InputError
 from capcalc.commands.declaration import Question, command
-from capcalc.commands.of_sets import AT_PATH
+from capcalc.commands.of_capacities import AT_PATH
 from capcalc.commands.options import (
     ALPHA,
     BETA,

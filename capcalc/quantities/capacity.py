@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from capcalc.basics.errors import InputError
 from capcalc.commands.declaration import Question
-from capcalc.commands.of_sets import Capacity
+from capcalc.commands.of_capacities import Capacity
 from capcalc.numerics import tails
 from capcalc.numerics.audit import TAIL_LIMIT, tail_error
 from capcalc.parisi.functional.path import Path

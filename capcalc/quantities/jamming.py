@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from capcalc.commands.of_jamming import Jamming
+from capcalc.commands.of_phases import Jamming
 from capcalc.parisi.limit.jamming import contact_fraction, exponents
 from capcalc.parisi.limit.overlaps import part_ends
 from capcalc.parisi.limit.solution import START_GOAL, Estimate, Limit, limit_of

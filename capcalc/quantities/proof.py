@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from capcalc.basics.errors import ComputationError
-from capcalc.commands.of_sets import Proof
+from capcalc.commands.of_capacities import Proof
 from capcalc.parisi.objective import Objective
 from capcalc.parisi.search.goal import Solution
 from capcalc.parisi.search.ladder import climb

@@ -8,7 +8,7 @@ from typing import Any
 from capcalc.basics.errors import InputError
 from capcalc.channels.base import GivenChannel
 from capcalc.channels.sets import SetChannel
-from capcalc.commands.of_sets import Stability
+from capcalc.commands.of_phases import Stability
 from capcalc.parisi.model import Model, Sum
 from capcalc.parisi.objective import Objective
 from capcalc.parisi.priors.base import Prior
