@@ -8,34 +8,45 @@ import numpy as np
 
 from capcalc.basics.errors import InputError
 from capcalc.constraints.closed_set import ClosedSet
+from capcalc.formulas import regularity
 from capcalc.formulas.expression import Expression
 from capcalc.formulas.tree import Node, X, apply, constant, larger
 from capcalc.numerics.arrays import Array
 from capcalc.numerics.tails import LOG_ROOT_2PI
+from capcalc.potentials.base import SURVEY
 from capcalc.potentials.tabulation import Function, tabulate
 from capcalc.quadrature.rules import composite
 
-_REACH, _FAR = 24.0, np.geomspace(24, 1e6, 200)
+_REACH, _SEARCHED = 24.0, 1e4  # a law must all but lie within the first, and is looked at out to the second
 _NEGLIGIBLE = 1e-13  # of the highest density: where it is lower, it counts as 0
-_NEGATIVE, _UNSEEN, _FALLING = 1e-12, 1e-9, 1e-3
+_NEGATIVE, _UNSEEN, _FALLING = 1e-12, 1e-9, 1e-2
 _WALL = 2e3  # the depth of the potential outside the support
-_ORDER, _INSET = 24, 3e-11
+_ORDER, _INSET, _VANISHING, _LOCATED = 24, 3e-11, 1e-3, 1e-15
+_NARROWEST = 1e-6  # the least mass over the highest density
 
 
 class TargetLaw:
     def __init__(self, formula: str) -> None:
         self._density = density = Function(Expression(formula, "law", ["x"]).tree(), "law")
-        x, lengths = composite(tabulate(density, -_REACH, _REACH)[0].edges, _ORDER)
+        if np.isnan(density(SURVEY)).any():
+            raise InputError("the density is undefined at some x: write, for example, sqrt(max(1-x^2,0))", "law")
+        x, lengths = composite(np.union1d(tabulate(density, -_SEARCHED, _SEARCHED)[0].edges, [-_REACH, _REACH]), _ORDER)
         values = density(x)
         if values.min() < -_NEGATIVE * abs(values.max()):
             raise InputError(f"the density is negative at x = {x[values.argmin()]:.3g}: write max(…, 0)", "law")
-        self._mass, self._least = float(values @ lengths), _NEGLIGIBLE * float(values.max())
-        tails = np.nan_to_num(density(_FAR) + density(-_FAR), nan=0, posinf=math.inf) * _FAR
-        if not (self._mass > 0 and tails[-1] < _FALLING * self._mass):
-            raise InputError(f"the density must have a finite mass, and some of it within ±{_REACH:g}", "law")
-        self._far_square = float(np.trapezoid(tails * _FAR, _FAR)) / self._mass
-        self._far_mass = float(np.trapezoid(tails / _FAR, _FAR)) / self._mass
-        self.mean_square = (float(values * x * x @ lengths) / self._mass + self._far_square) / (1 + self._far_mass)
+        self._mass, self._peak = float(values @ lengths), float(values.max())
+        if not (self._mass > 0 and (values * np.abs(x))[[0, -1]].sum() < _FALLING * self._mass):
+            raise InputError("the density must have a finite, positive mass", "law")
+        if self._mass < _NARROWEST * self._peak or regularity.pole_of(density.tree) is not None:
+            raise InputError(f"the density must be bounded, and the law wider than {_NARROWEST:g}", "law")
+        weights, self._least = values * lengths / self._mass, _NEGLIGIBLE * self._peak
+        self.mean, self._far_square = float(weights @ x), float(weights @ (x * x * (np.abs(x) > _REACH)))
+        self.spread = math.sqrt(weights @ (x - self.mean) ** 2)
+
+    @property
+    def doubt(self) -> float:
+        """The mass that may lie on the wrong side of the ends of the support."""
+        return _LOCATED * self._peak / self._mass
 
     def require_light_tails(self) -> None:
         if self._far_square > _UNSEEN:
@@ -43,12 +54,14 @@ class TargetLaw:
 
     @cached_property
     def support(self) -> ClosedSet:
-        """Drawn in a little, since the logarithm of a density that vanishes at an end is singular there."""
+        """Drawn in a little where the density vanishes at an end, since its logarithm is singular there."""
         switches = Function(apply("step", self._density.tree - self._least), "law").cuts(-_REACH, _REACH).switches.at
         edges = np.concatenate(([-_REACH], switches, [_REACH]))
         is_inside = self._density((edges[:-1] + edges[1:]) / 2) > self._least
         whole = ClosedSet.union(ends for ends, kept in zip(pairwise(edges.tolist()), is_inside, strict=True) if kept)
-        return ClosedSet.union((lower + _INSET, upper - _INSET) for lower, upper in whole.intervals)
+        inward = np.array([_INSET, -_INSET])
+        vanishes = self._density(whole.intervals + inward) < _VANISHING * self._peak
+        return ClosedSet.union(map(tuple, (whole.intervals + inward * vanishes).tolist()))
 
     @cached_property
     def potential(self) -> Node:

@@ -11,6 +11,7 @@ from capcalc.commands.options import PRIORS, SPINS, Option, one_of
 
 DISCRETE = "discrete"
 _MOST_LETTERS, _WIDEST = 64, 300  # and the largest letter, in units of the least distance between two
+_LARGEST = 1e100
 _RUN = re.compile(r"([+-]?\d{1,6})\s*\.\.\s*([+-]?\d{1,6})")
 
 
@@ -23,6 +24,10 @@ def letters_of(value: Any, name: str) -> tuple[float, ...]:
         found.update(map(float, range(int(run[1]), int(run[2]) + 1)) if run else [spelling.number(item, name) + 0])
     if not 2 <= len(letters := sorted(found)) <= _MOST_LETTERS:
         raise InputError(f"an alphabet has from 2 to {_MOST_LETTERS} different values, not {len(letters)}", name)
+    if not 1 / _LARGEST <= max(map(abs, letters)) <= _LARGEST:
+        raise InputError(
+            f"the largest value must lie between {1 / _LARGEST:g} and {_LARGEST:g} in size: scale them", name
+        )
     if max(map(abs, letters)) > _WIDEST * min(after - before for before, after in pairwise(letters)):
         raise InputError(f"no value may be more than {_WIDEST} times the distance between the two closest", name)
     return tuple(letters)

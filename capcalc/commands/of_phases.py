@@ -143,7 +143,7 @@ class Jamming(Result):
     gap_exponent_error: float = number(Digits.ERROR)
     force_exponent: float = _measured(r"\theta", "small forces have the density f^θ", is_brief=True)
     force_exponent_error: float = number(Digits.ERROR)
-    path_exponent: float = _measured(r"\kappa", "μ grows as (1 - q)^(-1/κ)", is_brief=True)
+    path_exponent: float = _measured(r"\kappa_\mu", "μ grows as (1 - q)^(-1/κ)", is_brief=True)
     path_exponent_error: float = number(Digits.ERROR)
 
 

@@ -154,8 +154,12 @@ def _after_last_kernel(potential: Potential, outcome: Outcome, variance: float) 
     and the weights on their nodes."""
     top, law, sigma, joints = outcome.top, outcome.top_law, math.sqrt(variance), potential.joints
     centres, widths = potential.features
-    overhang = sigma * np.arange(1, _RANGE + 1)
-    edges = np.concatenate((top.edges[0] - overhang[::-1], top.edges, top.edges[-1] + overhang))
+    centred = top.nodes + variance * top.slope  # where the last step leads
+    below, above = (
+        np.linspace(0, far + _RANGE * sigma, min(math.ceil(far / sigma) + _RANGE, _POINTS) + 1)[1:]
+        for far in (max(top.edges[0] - centred.min(), 0), max(centred.max() - top.edges[-1], 0))
+    )
+    edges = np.concatenate((top.edges[0] - below[::-1], top.edges, top.edges[-1] + above))
     graded = graded_edges(
         edges[0], edges[-1], np.append(centres, joints), np.append(widths, 0 * joints + _AT_WALLS * sigma)
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from capcalc.basics.errors import ComputationError
 from capcalc.commands.of_phases import Jamming
 from capcalc.parisi.limit.jamming import contact_fraction, exponents
 from capcalc.parisi.limit.overlaps import part_ends
@@ -47,6 +48,8 @@ class JammingQuestion:
         limit = limit_of(capacity)
         contacts, error = contact_fraction(limit)
         product = contacts * capacity.value
+        if product > 1 + 2 * (product * error / contacts + capacity.error / capacity.value):  # which is an instability
+            raise ComputationError("this is so close to a transition that the limit of the path cannot be resolved")
         fields = Settings("full", tol).fields(capacity, error=float(error))
         if limit.is_continuous:
             fields["phase"] = "mixed" if len(limit.estimate(part_ends).value) > 1 else "full-RSB"

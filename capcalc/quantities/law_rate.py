@@ -42,34 +42,49 @@ _TERMS = (8, 14, 24, 40)
 _BULK = 2.5  # standard deviations: farther out, the terms after x and x² level off
 _DEPENDENT = 1e-4
 _FIRST_RADIUS, _STIFFEST = 0.5, 10.0
+_NARROW, _AT_EDGE = 0.05, 1e-12
 _SERIES_SHARE, _ROUNDING = 0.3, 1e-10
 
 
 def law_question(spins: str, text: str, alpha: float, settings: Settings) -> Question[Rate]:
-    if density := _DENSITY.fullmatch(text := plain(text).strip()):
-        return LawQuestion(prior_named(spins), TargetLaw(density[1]), alpha, settings)
+    if given := _DENSITY.fullmatch(text := plain(text).strip()):
+        return LawQuestion(prior_named(spins), TargetLaw(given[1]), alpha, settings)
     try:
         law = parse_mark(f"t={text}") if _FAMILY.fullmatch(text) else None
     except InputError:
         law = None
+    if isinstance(law, Normal) and law.spread < _NARROW:  # its tilt would be huge, and its density holds that exactly
+        density = f"exp(-((x-({law.centre!r}))/{law.spread!r})^2/2)"
+        return LawQuestion(prior_named(spins), TargetLaw(density), alpha, settings)
     if isinstance(law, Normal):
-        return _NormalQuestion(
-            RateQuestion(Tilts(spins, ("x", "x^2"), alpha), (law.centre, law.centre**2 + law.spread**2), settings)
-        )
+        return _NormalQuestion(spins, law, alpha, settings)
     if isinstance(law, Uniform):
         return LawQuestion(prior_named(spins), TargetLaw("{!r} < x < {!r}".format(*law.support)), alpha, settings)
     raise InputError(f"cannot read the law {quoted(text)}: {_FORMS}, with a positive width", "law")
+
+
+def _is_too_far(mean: float, spread: float, alpha: float) -> bool:
+    """No law in reach is as far as 1/√α from the Gaussian, in Wasserstein's distance. These moments bound that."""
+    return alpha * (mean**2 + (spread - 1) ** 2) > 1 - _AT_EDGE
 
 
 @dataclass(frozen=True)
 class _NormalQuestion:
     """Under a parabola the projections are Gaussian on any path, so the two moments are all that need holding."""
 
-    moments: RateQuestion
+    spins: str
+    law: Normal
+    alpha: float
+    settings: Settings
 
     def solve(self) -> Rate:
-        found = self.moments.solve()
-        is_optimal = self.moments.settings.most_steps is None or math.isinf(found.rate) or found.phase != "RSB"
+        mean, spread = self.law.centre, self.law.spread
+        if _is_too_far(mean, spread, self.alpha):
+            return out_of_reach(is_proved=True)
+        found = RateQuestion(
+            Tilts(self.spins, ("x", "x^2"), self.alpha), (mean, mean**2 + spread**2), self.settings
+        ).solve()
+        is_optimal = self.settings.most_steps is None or math.isinf(found.rate) or found.phase != "RSB"
         return replace(found, y=None, tilt=None, guarantee=guarantee(True, is_optimal, "lower-bound"))
 
 
@@ -124,13 +139,9 @@ class LawQuestion:
     settings: Settings
 
     def _is_plainly_out_of_reach(self) -> bool:
-        """By the greatest singular value of the patterns, or by the capacity of the support."""
-        if self.law.mean_square > (1 + self.alpha ** (-1 / 2)) ** 2:
+        if _is_too_far(self.law.mean, self.law.spread, self.alpha):
             return True
         self.law.require_light_tails()
-        x, weights = self.law.rule
-        if self.alpha > 1 and weights @ x**2 < (1 - self.alpha ** (-1 / 2)) ** 2:
-            return True
         try:
             ratio = Objective(Constraint(self.prior, self.law.support).ratio())
         except InputError:  # it is all but the whole line
@@ -176,5 +187,7 @@ class LawQuestion:
         return Rate(
             rate=max(best.value, 0.0),
             guarantee=guarantee(True, best.solution.optimal, "lower-bound"),
-            **self.settings.fields(best.solution, error=best.error + gain + _ROUNDING * (1 + abs(entropy))),
+            **self.settings.fields(
+                best.solution, error=best.error + gain + self.law.doubt + _ROUNDING * (1 + abs(entropy))
+            ),
         )

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from capcalc.commands.declaration import ABSOLUTE_SHARE
@@ -34,22 +34,27 @@ class Settings:
         """For a headline that is scale × (shift + the ladder's value)."""
         return self.relative_goal._replace(floor=ABSOLUTE_SHARE * self.tol / abs(scale), shift=shift)
 
-    def _shown(self, at: Iterate, is_given: bool) -> Shown | None:
+    def _shown(self, at: Iterate, is_given: bool, drift: float) -> Shown | None:
         if not self.show:
             return None
         from capcalc.parisi.limit.solution import Limit, best_steps, limit_near
         from capcalc.quantities.show import shown_table
 
         find = Limit.of_steps if is_given else limit_near if self.most_steps is None else best_steps
-        return shown_table(self.show, at, lambda: find(at))
+        return shown_table(self.show, at, lambda: replace(find(at), drift=drift))
 
-    def path_fields(self, at: Iterate, is_given: bool = False) -> dict[str, Any]:
+    def path_fields(self, at: Iterate, is_given: bool = False, drift: float = 0) -> dict[str, Any]:
         """A path that `is_given` is shown as it is, and not as a start toward the best one."""
-        path, shown = at.public_path, self._shown(at, is_given)
+        path, shown = at.public_path, self._shown(at, is_given, drift)
         return {"path": path, "steps": path.steps, "q_min": path.q_min, "q_max": path.q_max, "shown": shown}
 
     def fields(self, solution: Solution, /, **more: Any) -> dict[str, Any]:
-        return {"error": solution.error, "phase": phase_of(solution), **self.path_fields(solution.best), **more}
+        return {
+            "error": solution.error,
+            "phase": phase_of(solution),
+            **self.path_fields(solution.best, drift=solution.drift),
+            **more,
+        }
 
 
 def guarantee(is_proved: bool, is_optimal: bool, bound: str = "upper-bound") -> str:

@@ -76,6 +76,8 @@ class RateQuestion:
             potential = potential_of(Function(side * (tree - target), "observable"), False)
             if not tilts.size or (top := summit(potential, _AT_EDGE)) is None or top.height > 0:
                 continue
+            if 0 < abs(target) < _AT_EDGE:
+                raise ComputationError("this lies too near the edge of what can be reached to be told from it")
             if top.height < 0 or not (intervals := plateau(potential, 0)):
                 return out_of_reach(tilts.is_proved())
             if len(self.at) == 1:

@@ -159,6 +159,8 @@ class Taught(Family):
 
     def shell_with_solutions(self, alpha: float) -> Array:
         assert self._with_room
+        if self.has_intercept and len(self.teacher.atoms) == 1:
+            raise InputError("every label is the same, so the best intercept is infinite", "teacher")
         return self._at_depth(self._with_room[0] * min(math.log1p(alpha) + 1, self._depths[-1]))
 
     def entropy_above_capacity(self) -> dict[str, Any]:

@@ -21,7 +21,7 @@ SHORTFALL = 3.0  # times the fall that Newton's model still promises
 
 # The first-order test's G is trusted beyond so many noises per unit of overlap, plus this share of the value's noise.
 SLOPE_NOISES, VALUE_NOISES = 30.0, 1e-3
-REPLICON_NOISES = 1e4
+REPLICON_NOISES, END_REPLICON = 1e4, 1e-5
 
 CORRECTION_DOUBT = 0.01  # of a change of the value that is made without a new descent, being of second order
 OUTER_GAIN_DOUBT = 1.5  # times the gain that a last move of an outer parameter promises

@@ -71,12 +71,12 @@ def _continuum(limit: Limit, index: int) -> tuple[Array, Estimate, Array]:
 
 
 def overlap_law(limit: Limit) -> OverlapLaw:
-    shape, ends = limit.finest.shape, limit.estimate(part_ends).value
+    shape, (ends, end_errors) = limit.finest.shape, limit.estimate(part_ends)
     above = limit.estimate(lambda each: [part.above / _unit(each, limit.is_critical) for part in each.shape.parts])
     blocks, below = list[Array](), 0.0
     for index, (part, top, top_error) in enumerate(zip(shape.parts, *above, strict=True)):
         if not part.order:
-            blocks.append(np.array([[ends[index, 0], top, 0, top - below, top_error]]))
+            blocks.append(np.array([[ends[index, 0], top, 0, top - below, max(top_error, end_errors[index, 0])]]))
         else:
             q, (heights, error), density = _continuum(limit, index)
             atoms = np.zeros(len(q))

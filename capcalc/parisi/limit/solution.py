@@ -1,6 +1,7 @@
 """The limit of the path: find its shape, solve it ever more finely, and extrapolate."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -21,13 +22,14 @@ from capcalc.parisi.search.ladder import climb
 from capcalc.parisi.search.newton import stationary
 
 _ROUGH = 1e-4  # the precision of a solution that only leads to another
-_MOST_GAPS, _MOST_REFINEMENTS = 3, 2
+_MOST_GAPS, _MOST_DEEPENINGS, _MOST_REFINEMENTS = 3, 5, 2
 _FINENESSES = (1, 2, 3)
 START_GOAL = Goal(tolerance=1e-7, floor=1e-10)
 # A continuum that reaches overlap 1 is cut off this much deeper than it begins, as far as the arithmetic allows.
 # Where c vanishes with the cut, its power laws set in slowly.
 _REACH, _REACH_IF_CRITICAL, _DEEPEST = 13.0, 20.0, 24.5
 _STRIDE, _FIRST_STRIDE, _LEAST_STRIDE = 2.5, 3.0, 1.0  # of a deepening: in spans; and twice in depth
+_LATE = 5.5  # a continuum that begins deeper than this is fainter, and meets the rounding sooner
 _LEAST_START = 2.0  # the depth before which no exponent can be read
 _CRITICAL_SHARE = 0.3
 _MISMATCH = 5.0  # errors by which the limit's value may differ from the ladder's
@@ -51,6 +53,7 @@ class Limit:
     samples: Sequence[Sample]
     weights: Array
     lesser_weights: Array
+    drift: float = 0.0  # as in a Solution
 
     @classmethod
     def of_series(cls, samples: Sequence[Sample]) -> "Limit":
@@ -82,7 +85,7 @@ class Limit:
         """From a value for each sample."""
         value, lesser = (np.tensordot(each, np.array(values), 1) for each in (self.weights, self.lesser_weights))
         doubt = max(margins.LIMIT_NOISE, *(each.doubt for each in self.samples[1:] or self.samples))
-        return Estimate(value, np.abs(value - lesser) + doubt * np.abs(value))
+        return Estimate(value, np.abs(value - lesser) + (doubt + self.drift) * np.abs(value))
 
 
 def _is_critical(shape: Shape, objective: Objective) -> bool:
@@ -107,35 +110,39 @@ def _settled(shape: Shape, objective: Objective) -> Solver:
     raise UnreachableError("the limiting path has too many gaps")
 
 
-def _deepest(solver: Solver, objective: Objective) -> Solver:
-    while (shape := solver.samples[1].shape).reaches_end and not shape.is_frozen:
-        top = shape.parts[-1]
-        reach = _REACH_IF_CRITICAL if _is_critical(shape, objective) else _REACH
-        cut = min(max(top.lower, _LEAST_START * objective.is_scale_free) + reach, _DEEPEST)
-        if (stride := min(cut - top.upper, max(_STRIDE * top.span, _FIRST_STRIDE))) < _LEAST_STRIDE:
-            break
-        try:
-            deeper = Solver(objective, guess.deepened(shape, stride, objective.is_scale_free))
-            deeper.solve(1, _ROUGH)
-        except UnreachableError:
-            break  # the errors allow for the cut, wherever it is
-        solver = deeper
-    return solver
+def _deepened(solver: Solver, objective: Objective) -> Solver | None:
+    if not (shape := solver.samples[1].shape).reaches_end or shape.is_frozen:
+        return None
+    top, reach = shape.parts[-1], _REACH_IF_CRITICAL if _is_critical(shape, objective) else _REACH
+    cut = min(max(top.lower, _LEAST_START * objective.is_scale_free) + reach, _DEEPEST - max(top.lower - _LATE, 0))
+    if (stride := min(cut - top.upper, max(_STRIDE * top.span, _FIRST_STRIDE))) < _LEAST_STRIDE:
+        return None
+    return Solver(objective, guess.deepened(shape, stride, objective.is_scale_free))
 
 
-def _solver_for(scan: Scan, objective: Objective) -> Solver:
+def _resolved(solver: Solver, objective: Objective) -> Solver | None:
+    shape = solver.samples[1].shape
+    finer = replace(shape, parts=tuple(map(guess.resolved, shape.parts)))
+    return Solver(objective, finer) if len(finer.unknowns) > len(shape.unknowns) else None
+
+
+def _solved(scan: Scan, objective: Objective) -> Limit:
+    """On the deepest and finest shape that rounding allows. The errors allow for the cut and the nodes."""
     try:
-        solver = _settled(guess.first_shape(scan), objective)
+        solvers = [_settled(guess.first_shape(scan), objective)]
     except UnreachableError:  # a steep continuum may have no solution on few nodes
-        solver = _settled(guess.first_shape(scan, nodes_a_level=2), objective)
-    solver = _deepest(solver, objective)
-    for _ in range(_MOST_REFINEMENTS):
-        shape = solver.solve(1, _ROUGH).shape
-        finer = replace(shape, parts=tuple(map(guess.resolved, shape.parts)))
-        if len(finer.unknowns) == len(shape.unknowns):
-            break
-        solver = Solver(objective, finer)
-    return solver
+        solvers = [_settled(guess.first_shape(scan, nodes_a_level=2), objective)]
+    for improved, rounds in ((_deepened, _MOST_DEEPENINGS), (_resolved, _MOST_REFINEMENTS)):
+        with suppress(UnreachableError):
+            for _ in range(rounds):
+                if (solver := improved(solvers[-1], objective)) is None:
+                    break
+                solver.solve(1, _ROUGH)
+                solvers.append(solver)
+    for solver in solvers[:0:-1]:
+        with suppress(UnreachableError):
+            return Limit.of_series([solver.solve(fineness) for fineness in _FINENESSES])
+    return Limit.of_series([solvers[0].solve(fineness) for fineness in _FINENESSES])
 
 
 def _require_optimal(limit: Limit, solution: Solution) -> None:
@@ -169,8 +176,9 @@ def limit_of(solution: Solution) -> Limit:
     """From a ladder that has met the START_GOAL."""
     if solution.named_on is None or solution.named_on.passed:
         return best_steps(solution.best)
-    solver = _solver_for(solution.named_on, _for_equations(solution.best.objective))
-    limit = Limit.of_series([solver.solve(fineness) for fineness in _FINENESSES])
+    if not solution.named_on.unstable.any():
+        raise UnreachableError("this is so close to a transition that the limit of the path cannot be resolved")
+    limit = _solved(solution.named_on, _for_equations(solution.best.objective))
     _require_optimal(limit, solution)
     return limit
 

@@ -83,9 +83,9 @@ class Maximiser:
 
         # The first axis points outward, since a family may have to be built anew for each direction.
         axes = np.linalg.qr(np.column_stack((point.parameters, np.eye(len(point.parameters)))))[0]
-        steps = steering.DIFFERENCE * axes.T
-        rises = [at_path(point.parameters + step) - at_path(point.parameters - step) for step in steps]
-        return axes @ rises / (2 * steering.DIFFERENCE)
+        size = steering.DIFFERENCE * max(length(point.parameters) / steering.FAR_OUT, 1)
+        rises = [at_path(point.parameters + step) - at_path(point.parameters - step) for step in size * axes.T]
+        return axes @ rises / (2 * size)
 
     def _bound(self, parameters: Array, near: Point | None, low_enough: float) -> Point:
         """The RS value, or any path's if that is low enough."""
@@ -143,9 +143,9 @@ class Maximiser:
                 return point
             gain = point.value - self.at_own_path(start).value + shortfall
             if is_exact and gain < steering.OUTER_SETTLED * self.goal.allowed(start.value):
-                return start._replace(
-                    value=start.value + gain, error=start.error + margins.OUTER_GAIN_DOUBT * abs(gain)
-                )
+                drift = length(point.parameters - start.parameters) + ascent.distance_left
+                error = start.error + margins.OUTER_GAIN_DOUBT * abs(gain)
+                return Point(start.parameters, start.value + gain, error, replace(start.solution, drift=drift))
             start = self.at(point.parameters, self.goal.tightened(steering.INNER_SHARE))
         return start._replace(error=start.error + margins.OUTER_GAIN_DOUBT * abs(gain))
 
@@ -202,6 +202,7 @@ class _Ascent:
         self._curvature = BFGS("damp_update")
         self._curvature.initialize(size, "inv_hess")
         self._has_curvature = False
+        self.distance_left = 0.0  # from the last point to the model's maximum
 
     def _step(self, point: Point, gradient: Array, radius: float) -> tuple[Array, float]:
         """And the gain that it promises."""
@@ -253,4 +254,8 @@ class _Ascent:
             point, gradient, radius = trial, new_gradient, max(radius, 2 * length(step))
             if self.limit(point):
                 break
+        if self._has_curvature and not self.limit(point):
+            # Steps that failed have shrunk the radius, and with it the promise. The whole step's promise stands.
+            step, shortfall = self._step(point, gradient, math.inf)
+        self.distance_left = length(step)
         return point, shortfall

@@ -62,7 +62,10 @@ class Scan:
 
     @property
     def passed(self) -> bool:
-        return not (self.failing.any() or self.unstable.any())
+        """A level at the end of time can be unstable nearer to it than any probe lies."""
+        rates = self.fine.rest.force_rate[-1], -self.fine.cost.force_rate[-1]
+        is_end_unstable = self.fine.path.end_levels and rates[0] > (1 + margins.END_REPLICON) * rates[1]
+        return not (self.failing.any() or self.unstable.any() or is_end_unstable)
 
     @cached_property
     def _dips(self) -> list[Dip]:

@@ -62,6 +62,7 @@ class Solution:
     optimal: bool  # whether `value` is the minimum over all paths, as far as the first-order test can tell
     named_on: Scan | None  # the first-order test from which the phase was read
     symmetric: Iterate | None  # the best RS path, unless the climb began elsewhere
+    drift: float = 0.0  # how far the parameters outside the path may be from their best values
 
     @classmethod
     def bounded_by(cls, at: Iterate, symmetric: Iterate | None = None) -> "Solution":

@@ -72,7 +72,7 @@ END_CLEARANCE = 0.15  # of the distance to the levels beside the part
 # Searches over a parameter outside the path.
 OUTER_WORK = 8e8  # for all the climbs of one search
 MOST_OUTER_STEPS = 100
-DIFFERENCE = 1e-4
+DIFFERENCE, FAR_OUT = 1e-4, 10.0  # beyond that length of the parameters, a difference grows with them
 GRID_SPACING, NEIGHBOURS, FIRST_OUTER_STEP = 0.6, 0.65, 0.2  # the second is the distance within which points are so
 ROUGH_TOLERANCE, ROUGH_FLOOR, ROUGH_PRECISION = 1e-3, 1e-5, 0.01  # the last in tolerances
 OUT_OF_THE_RACE = 0.03  # relative: a point of a grid is dropped once any path puts it this far below another
