@@ -37,6 +37,8 @@ def test_the_typical_law_of_the_solutions_costs_their_entropy():
     [
         ("spherical", "uniform(0,2)", 1.5),  # its mean is above 1/√α
         ("spherical", "density(1/(1+x^2))", 1),
+        ("spherical", "normal(0,2)", 1),  # at the very edge
+        ("spherical", "density(exp(-x^2/2)+1e3*(abs(x-30)<1e-3))", 0.3),
         ("ising", "uniform(0,2)", 0.8),  # rarer than one state
     ],
 )
@@ -46,8 +48,35 @@ def test_a_law_out_of_reach(spins, law, alpha):
 
 @pytest.mark.parametrize(
     ("law", "cause"),
-    [("density(1)", "finite mass"), ("density(1-x^2)", "negative"), ("normal(0,0)", "width"), ("1:1", "cannot read")],
+    [
+        ("density(1)", "positive mass"),
+        ("density(1-x^2)", "negative"),
+        ("normal(0,0)", "width"),
+        ("1:1", "cannot read"),
+        ("density((abs(x)<1)/sqrt(abs(x)))", "bounded"),
+    ],
 )
 def test_what_is_no_law_is_refused(law, cause):
     with pytest.raises(capcalc.InputError, match=cause):
         capcalc.rate("ising", law=law, alpha=1)
+
+
+@pytest.mark.parametrize("spread", [1e-3, 0.06])
+def test_a_narrow_gaussian_is_annealed(spread):
+    result = capcalc.rate("spherical", law=f"normal(0,{spread})", alpha=0.3)
+    assert result.rate == pytest.approx((spread**2 - 1) / 2 - math.log(spread), abs=result.error + 1e-12)
+
+
+def test_a_huge_tilt_is_followed_to_its_end():
+    result = capcalc.rate("spherical", "x", at=0.5, alpha=3.99999)
+    assert result.rate == pytest.approx(-math.log(1 - 3.99999 / 4) / 7.99998, abs=result.error)
+
+
+def test_a_law_far_from_0():
+    rate = capcalc.rate("spherical", law="density(exp(-(x-7)^2/2))", alpha=0.01, tol=1e-8).rate
+    assert rate == pytest.approx(-50 * math.log(0.51), rel=1e-8)
+
+
+def test_a_narrow_uniform_law_keeps_its_ends():
+    result = capcalc.rate("spherical", law="uniform(-1e-4,1e-4)", alpha=0.3)
+    assert result.rate == pytest.approx(math.log(math.tau) / 2 - math.log(2e-4) + 1e-8 / 6, abs=result.error)

@@ -1,6 +1,9 @@
 """The limit of the path: its overlap law, the laws of gaps and forces, the exponents and the phase."""
 
 import math
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -117,3 +120,25 @@ def test_the_error_of_the_fields_is_a_column_to_choose(capcalc_cli):
     rows = rows_of(capcalc_cli("spherical --margin 0.5 --show fields --columns h,density,law_error").stdout)
     for h, density, error in (map(float, row.values()) for row in rows):
         assert abs(density - (h >= 0.5) * math.exp(-h * h / 2) / math.sqrt(math.tau)) <= error < 1e-3
+
+
+def test_no_negative_margin_passes_for_replica_symmetric():
+    assert capcalc.spherical(margin=-0.001).phase != "RS"
+    with pytest.raises(capcalc.ComputationError, match="close to a transition"):
+        capcalc.jamming(margin=-1e-6)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_terminal_gets_a_sketch_of_a_law(capcalc_cli):
+    reader, terminal = os.openpty()
+    subprocess.run(capcalc_cli.command("spherical --margin 0.5 --show fields"), stdout=terminal, check=True)
+    text = os.read(reader, 100_000).decode()
+    assert "0.6915 at h = 0.5" in text
+    assert text.count("\n") < 40
+
+
+@pytest.mark.slow
+def test_a_gap_that_is_just_born():
+    result = capcalc.jamming(margin=-1.24)
+    assert result.phase == "mixed"
+    assert 0 < result.gap_high - result.gap_low < 0.02

@@ -1,14 +1,16 @@
 """The sphere at its capacity: contacts, the overlap gap, and the exponents."""
 
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 
 from capcalc.basics.errors import ComputationError
 from capcalc.commands.of_phases import Jamming
+from capcalc.parisi.error import margins
 from capcalc.parisi.limit.jamming import contact_fraction, exponents
-from capcalc.parisi.limit.overlaps import part_ends
+from capcalc.parisi.limit.overlaps import overlaps_at, part_ends
 from capcalc.parisi.limit.solution import START_GOAL, Estimate, Limit, limit_of
 from capcalc.parisi.objective import Objective
 from capcalc.parisi.search.ladder import climb
@@ -21,14 +23,27 @@ def _with_error(name: str, value: Any, error: Any) -> dict[str, Any]:
     return {name: float(value), f"{name}_error": float(error)}
 
 
-def _overlap_fields(limit: Limit) -> dict[str, Any]:
+def _gaps(limit: Limit) -> list[Estimate]:
+    """The two ends of each."""
     ends, errors = limit.estimate(part_ends)
-    fields = _with_error("q_min", ends[0, 0], errors[0, 0] * (ends[0, 0] < 1))
-    if len(ends) == 1:
-        return fields
-    low = int((ends[1:, 0] - ends[:-1, 1]).argmax())
-    fields |= _with_error("gap_low", ends[low, 1], errors[low, 1])
-    return fields | _with_error("gap_high", ends[low + 1, 0], errors[low + 1, 0] * (ends[low + 1, 0] < 1))
+    inner = zip(ends.ravel()[1:-1].reshape(-1, 2), (errors * (ends < 1)).ravel()[1:-1].reshape(-1, 2), strict=True)
+    narrow = (overlaps_at(limit.finest, np.array(depths)) for depths in limit.unopened_gaps)
+    return [
+        *starmap(Estimate, inner),
+        *(Estimate(each, np.full(2, margins.UNOPENED_DOUBT * np.ptp(each))) for each in narrow),
+    ]
+
+
+def _overlap_fields(limit: Limit) -> dict[str, Any]:
+    (ends, errors), gaps = limit.estimate(part_ends), _gaps(limit)
+    shift = sum(margins.UNOPENED_SHIFT * (high - low) ** 3 for low, high in limit.unopened_gaps)
+    fields = _with_error("q_min", ends[0, 0], errors[0, 0] * (ends[0, 0] < 1) + shift)
+    if limit.is_continuous:
+        fields["phase"] = "mixed" if gaps else "full-RSB"
+    if gaps:
+        low, high = zip(*max(gaps, key=lambda each: float(np.ptp(each.value))), strict=True)
+        fields |= _with_error("gap_low", *low) | _with_error("gap_high", *high)
+    return fields
 
 
 def _exponent_fields(limit: Limit) -> dict[str, Any]:
@@ -50,9 +65,10 @@ class JammingQuestion:
         product = contacts * capacity.value
         if product > 1 + 2 * (product * error / contacts + capacity.error / capacity.value):  # which is an instability
             raise ComputationError("this is so close to a transition that the limit of the path cannot be resolved")
-        fields = Settings("full", tol).fields(capacity, error=float(error))
-        if limit.is_continuous:
-            fields["phase"] = "mixed" if len(limit.estimate(part_ends).value) > 1 else "full-RSB"
+        fields: dict[str, Any] = Settings("full", tol).path_fields(capacity.best) | {
+            "error": float(error),
+            "phase": capacity.phase,
+        }
         fields |= _with_error("contact_fraction", contacts, error) | _with_error(
             "capacity", capacity.value, capacity.error
         )

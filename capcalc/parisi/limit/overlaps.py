@@ -67,7 +67,8 @@ def _continuum(limit: Limit, index: int) -> tuple[Array, Estimate, Array]:
     q = overlaps_at(limit.finest, np.maximum(depths, 0))
     q[0] *= own.lower > 0 or limit.finest.at.path.times[0] > 0
     density = growth * np.exp(depths) / (1 - limit.finest.at.objective.start_time)
-    return q, Estimate(np.maximum(heights, 0), error), density
+    rising = np.maximum.accumulate(np.maximum(heights, 0))  # it is flat across a gap that is too narrow to open
+    return q, Estimate(rising, error + (rising - heights).max()), np.maximum(density, 0)
 
 
 def overlap_law(limit: Limit) -> OverlapLaw:

@@ -1,8 +1,9 @@
 """The limit of the path: find its shape, solve it ever more finely, and extrapolate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,14 +23,15 @@ from capcalc.parisi.search.ladder import climb
 from capcalc.parisi.search.newton import stationary
 
 _ROUGH = 1e-4  # the precision of a solution that only leads to another
-_MOST_GAPS, _MOST_DEEPENINGS, _MOST_REFINEMENTS = 3, 5, 2
+_JUST_BORN = 0.11  # the width of a gap, in depth
+_CLEAN = 3e-6  # a solution whose last step is longer has met the rounding
+_MOST_GAPS, _MOST_REFINEMENTS = 3, 2
 _FINENESSES = (1, 2, 3)
 START_GOAL = Goal(tolerance=1e-7, floor=1e-10)
 # A continuum that reaches overlap 1 is cut off this much deeper than it begins, as far as the arithmetic allows.
 # Where c vanishes with the cut, its power laws set in slowly.
 _REACH, _REACH_IF_CRITICAL, _DEEPEST = 13.0, 20.0, 24.5
 _STRIDE, _FIRST_STRIDE, _LEAST_STRIDE = 2.5, 3.0, 1.0  # of a deepening: in spans; and twice in depth
-_LATE = 5.5  # a continuum that begins deeper than this is fainter, and meets the rounding sooner
 _LEAST_START = 2.0  # the depth before which no exponent can be read
 _CRITICAL_SHARE = 0.3
 _MISMATCH = 5.0  # errors by which the limit's value may differ from the ladder's
@@ -78,6 +80,11 @@ class Limit:
         """Whether it is a jamming at which c is 0."""
         return _is_critical(self.finest.shape, self.finest.at.objective)
 
+    @property
+    def unopened_gaps(self) -> list[tuple[float, float]]:
+        """Their depths, as far as the fall of the height tells."""
+        return _with_gaps(self.samples)[1] if self.is_continuous else []
+
     def estimate(self, quantity: Callable[[Sample], ArrayLike]) -> Estimate:
         return self.combined([np.asarray(quantity(each)) for each in self.samples])
 
@@ -96,34 +103,53 @@ def _for_equations(objective: Objective) -> Objective:
     return Objective(objective.model, objective.rule, Budget(steering.LIMIT_WORK))
 
 
-def _with_gaps(solver: Solver) -> Shape:
-    samples = [solver.solve(fineness, _ROUGH) for fineness in _FINENESSES[:2]]
-    return guess.with_gaps(samples[-1].shape.at(_richardson(samples) @ [each.shape.unknowns for each in samples]))
+def _with_gaps(samples: Sequence[Sample]) -> tuple[Shape, list[tuple[float, float]]]:
+    """The limiting shape with gaps wherever its height falls, and the depths between which each of those lies."""
+    whole = samples[-1].shape.at(_richardson(samples) @ [each.shape.unknowns for each in samples])
+    opened, known = guess.with_gaps(whole), {part.lower for part in whole.parts}
+    return opened, [(low.upper, high.lower) for low, high in pairwise(opened.parts) if high.lower not in known]
+
+
+def _roughly(solver: Solver) -> list[Sample]:
+    return [solver.solve(fineness, _ROUGH) for fineness in _FINENESSES[:2]]
 
 
 def _settled(shape: Shape, objective: Objective) -> Solver:
-    """Open gaps until no height falls."""
+    """Open gaps until no height falls. One that is just born stays shut, since its equations are degenerate."""
     for _ in range(_MOST_GAPS):
-        solver, parts = Solver(objective, shape), len(shape.parts)
-        if len((shape := _with_gaps(solver)).parts) == parts:
+        shape, gaps = _with_gaps(_roughly(solver := Solver(objective, shape)))
+        if all(high - low < _JUST_BORN for low, high in gaps):
             return solver
     raise UnreachableError("the limiting path has too many gaps")
 
 
-def _deepened(solver: Solver, objective: Objective) -> Solver | None:
-    if not (shape := solver.samples[1].shape).reaches_end or shape.is_frozen:
-        return None
-    top, reach = shape.parts[-1], _REACH_IF_CRITICAL if _is_critical(shape, objective) else _REACH
-    cut = min(max(top.lower, _LEAST_START * objective.is_scale_free) + reach, _DEEPEST - max(top.lower - _LATE, 0))
-    if (stride := min(cut - top.upper, max(_STRIDE * top.span, _FIRST_STRIDE))) < _LEAST_STRIDE:
-        return None
-    return Solver(objective, guess.deepened(shape, stride, objective.is_scale_free))
+def _deeper(solver: Solver, objective: Objective) -> Iterator[Solver]:
+    """Solvers with ever deeper cuts. One that meets the rounding is dropped, and a shallower one tried."""
+    deepest = _DEEPEST
+    while (shape := solver.samples[1].shape).reaches_end and not shape.is_frozen:
+        top, reach = shape.parts[-1], _REACH_IF_CRITICAL if _is_critical(shape, objective) else _REACH
+        cut = min(max(top.lower, _LEAST_START * objective.is_scale_free) + reach, deepest)
+        if (stride := min(cut - top.upper, max(_STRIDE * top.span, _FIRST_STRIDE))) < _LEAST_STRIDE:
+            return
+        with suppress(UnreachableError):
+            deeper = Solver(objective, guess.deepened(shape, stride, objective.is_scale_free))
+            if deeper.solve(1).doubt < _CLEAN:
+                yield (solver := deeper)
+                continue
+        deepest = top.upper + stride - _FIRST_STRIDE
 
 
-def _resolved(solver: Solver, objective: Objective) -> Solver | None:
-    shape = solver.samples[1].shape
-    finer = replace(shape, parts=tuple(map(guess.resolved, shape.parts)))
-    return Solver(objective, finer) if len(finer.unknowns) > len(shape.unknowns) else None
+def _finer(solver: Solver, objective: Objective) -> Iterator[Solver]:
+    with suppress(UnreachableError):
+        for _ in range(_MOST_REFINEMENTS):
+            shape = solver.samples[1].shape
+            finer = replace(shape, parts=tuple(map(guess.resolved, shape.parts)))
+            if (
+                len(finer.unknowns) == len(shape.unknowns)
+                or (solver := Solver(objective, finer)).solve(1).doubt > _CLEAN
+            ):
+                return
+            yield solver
 
 
 def _solved(scan: Scan, objective: Objective) -> Limit:
@@ -132,13 +158,8 @@ def _solved(scan: Scan, objective: Objective) -> Limit:
         solvers = [_settled(guess.first_shape(scan), objective)]
     except UnreachableError:  # a steep continuum may have no solution on few nodes
         solvers = [_settled(guess.first_shape(scan, nodes_a_level=2), objective)]
-    for improved, rounds in ((_deepened, _MOST_DEEPENINGS), (_resolved, _MOST_REFINEMENTS)):
-        with suppress(UnreachableError):
-            for _ in range(rounds):
-                if (solver := improved(solvers[-1], objective)) is None:
-                    break
-                solver.solve(1, _ROUGH)
-                solvers.append(solver)
+    solvers += _deeper(solvers[-1], objective)
+    solvers += _finer(solvers[-1], objective)
     for solver in solvers[:0:-1]:
         with suppress(UnreachableError):
             return Limit.of_series([solver.solve(fineness) for fineness in _FINENESSES])
@@ -169,7 +190,7 @@ def against_fewer_steps(at: Iterate) -> Limit:
 
 
 def has_gap(scan: Scan) -> bool:
-    return len(_with_gaps(Solver(_for_equations(scan.at.objective), guess.first_shape(scan))).parts) > 1
+    return len(_with_gaps(_roughly(Solver(_for_equations(scan.at.objective), guess.first_shape(scan))))[0].parts) > 1
 
 
 def limit_of(solution: Solution) -> Limit:
