@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from capcalc.basics.errors import UnreachableError
-from capcalc.numerics.arrays import Array
+from capcalc.numerics.arrays import Array, length
 from capcalc.parisi.limit.shape import Shape
 from capcalc.parisi.objective import Iterate, Objective
 from capcalc.quadrature.resolution import FINE, STANDARD
@@ -19,7 +19,8 @@ from capcalc.quadrature.resolution import FINE, STANDARD
 RESOLUTION = STANDARD._replace(span=FINE.span).without_hessian  # U″ needs finer cells than U does
 _NUDGE, _LONGEST, _LEAST_DAMPING = 3e-3, 0.7, 0.2  # steps in the unknowns, which are logarithms
 _MOST_STEPS, _MOST_JACOBIANS = 40, 4
-_PRECISION, _NOISY = 3e-7, 1e-4  # the step at which a solution is found, and below which a failure is only rounding
+_INSTRUCTIVE = 5.0  # a failed step still corrects the Jacobian, unless it makes things this much worse
+_PRECISION, _NOISY = 3e-7, 1e-5  # the step at which a solution is found, and below which a failure is only rounding
 _UNSOLVED = "the equations of the limiting path could not be solved"
 _USABLE = 2e-3  # a step up to this long may remain, and is counted in the errors
 _SINGULAR = 1e-10
@@ -93,11 +94,11 @@ class Solver:
         except UnreachableError:
             return None
         before, after = self._inverse @ current.residuals, self._inverse @ trial.residuals
-        if not np.linalg.norm(after) < np.linalg.norm(before):
-            return None
-        step, change = self._weights * step, after - before
-        self._inverse = self._inverse + np.outer(step - change, step @ self._inverse) / (step @ change)
-        return trial
+        is_better = length(after) < length(before)
+        if is_better or _NOISY < length(after) < _INSTRUCTIVE * length(before):
+            step, change = self._weights * step, after - before
+            self._inverse = self._inverse + np.outer(step - change, step @ self._inverse) / (step @ change)
+        return trial if is_better else None
 
     def _start(self, fineness: int) -> Shape:
         known = list(self.samples.values())
@@ -111,16 +112,16 @@ class Solver:
         current, damping, jacobians = sample(self._objective, self._start(fineness), fineness), 1.0, 1
         for _ in range(_MOST_STEPS):
             step = -self._inverse @ current.residuals
-            if not (length := float(np.abs(step).max())) > precision:
+            if not (longest := float(np.abs(step).max())) > precision:
                 break
             step /= self._weights
             if trial := self._tried(current, step * damping * min(1, _LONGEST / np.abs(step).max())):
                 current, damping = trial, min(2 * damping, 1)
-            elif (length < _NOISY and damping < 1) or jacobians == _MOST_JACOBIANS:
+            elif (longest < _NOISY and damping < 1) or jacobians == _MOST_JACOBIANS:
                 break
             elif (damping := damping / 2) < _LEAST_DAMPING:
                 self._inverse, damping, jacobians = self._inverse_jacobian(current.shape), 1, jacobians + 1
-        if not length < _USABLE:
+        if not longest < _USABLE:
             raise UnreachableError(_UNSOLVED)
-        self.samples[fineness] = current._replace(doubt=length)
+        self.samples[fineness] = current._replace(doubt=longest)
         return self.samples[fineness]

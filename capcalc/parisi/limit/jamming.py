@@ -83,10 +83,13 @@ def exponents(limit: Limit) -> Exponents:
         freedom, beside, height = (
             _final_slope(part, Chebyshev(each), window) for each in np.tensordot(weights, known, 1)
         )
-        return np.array([1 + 2 * beside, beside / (-1 / 2 - freedom) - 1, 1 / height])
+        # Where c vanishes λ is the integral of μ, and the smoother of the two.
+        powers = 1 / (1 + freedom) if limit.is_critical else 1 / height, 1 / height
+        return np.array([1 + 2 * beside, beside / (-1 / 2 - freedom) - 1, *powers])
 
     known = np.array([series(each) for each in limit.samples])
     value = measured(limit.weights, _WINDOWS[0])
     spread = np.abs([measured(limit.weights, window) - value for window in _WINDOWS[1:]]).max(axis=0)
     error = margins.EXPONENT_DOUBT * spread + np.abs(measured(limit.lesser_weights, _WINDOWS[0]) - value)
-    return Exponents(*map(Estimate, value, error))
+    error[2] += abs(value[2] - value[3])
+    return Exponents(*map(Estimate, value[:3], error[:3]))

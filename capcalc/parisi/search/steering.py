@@ -65,7 +65,7 @@ LOW_FIRST_LEVEL, LOW_LATER_LEVEL, SURELY_GAPPED = 0.78, 1.1, 0.3
 # Leaps: resampling a continuous part to the size that the tolerance needs.
 LEAP_SUCCESS = 0.3  # a share of the predicted gain
 LEAP_GROWTH = (1.25, 3.0)
-LEAP_DOUBTS = ((6, 0.9), (np.inf, 0.12))  # below so many steps, the error to expect per unit of gain
+LEAP_DOUBTS = ((3, 0.9), (6, 0.45), (np.inf, 0.12))  # below so many steps, the error to expect per unit of gain
 LEAP_DOUBT_IF_FIXED = 5.0
 END_CLEARANCE = 0.15  # of the distance to the levels beside the part
 
