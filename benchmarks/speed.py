@@ -1,6 +1,6 @@
 """Time every command in floors, through the command line and the library, beside release 0.1.0 and the textbook.
 
-python benchmarks/speed.py [--seed 0] [--draws 5] [--only targets random tables baseline]
+python benchmarks/speed.py [--seed 0] [--draws 5] [--only targets random tables baseline] [--kinds KIND ...]
 """
 
 import argparse
@@ -171,7 +171,10 @@ def random_inputs(versions, options):
     random = np.random.default_rng(options.seed)
     draws = [random_cases(random) for _ in range(options.draws)]
     heading("Case", "Median", "Worst", "Target", "Library", "Times 0.1.0", "Worst at 1e-9", "MB")
-    gains = [gain for kind in draws[0] for gain in random_row(versions, kind, [draw[kind] for draw in draws])]
+    kinds = options.kinds or draws[0]
+    gains = [gain for kind in kinds for gain in random_row(versions, kind, [draw[kind] for draw in draws])]
+    if options.kinds:
+        return
     mean, (few, many) = statistics.geometric_mean(gains), (f"{{{-n}..{n - 1}}}" for n in (2, 32))
     ratio = versions[0].call("discrete", {"alphabet": many}) / versions[0].call("discrete", {"alphabet": few})
     heading("In the library", "Ratio", "Target")
@@ -212,6 +215,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--draws", type=int, default=5)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--kinds", nargs="+", help="only these rows of the random cases")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         source = subprocess.run(["git", "archive", RELEASE, "capcalc"], cwd=ROOT, capture_output=True, check=True)

@@ -53,5 +53,5 @@ def capacity(margin, steps, recursion, fineness):
         cost = (variances[0] / lam[0] + (np.log(lam[:-1] / lam[1:]) / tilts).sum()) / 2
         return cost / -recursion(variances, tilts, margin, fineness)
 
-    start = np.concatenate((np.arange(steps, 0, -1), np.arange(1, steps + 1)))
+    start = np.concatenate((1.7 * np.arange(steps, 0, -1), 1 + 1.3 * np.arange(1, steps + 1)))  # near the optimum
     return minimize(ratio, start, method="BFGS").fun

@@ -64,7 +64,10 @@ class Teacher:
         self.directions = [name for name in _DIRECTIONS if name in uses] or ["g"]
         self.has_noise = "noise" in uses
         self._names = ["g", *["across"] * (len(self.directions) - 1), *["noise"] * self.has_noise]
-        self._samples, self._labels = lru_cache(maxsize=32)(self._sampled), lru_cache(maxsize=1024)(self._labelled)
+        # Between the jumps of such a label, there is nothing to integrate but the Gaussian.
+        self._only_jumps = len(self._names) > 2 and bool(regularity.values_taken(self.label(0)))
+        kept = 1 if len(self._names) > 2 else 32  # a rule for three Gaussians has a million points
+        self._samples, self._labels = lru_cache(maxsize=kept)(self._sampled), lru_cache(maxsize=1024)(self._labelled)
         self.atoms, self.first_rule = self._law_of_label()
         self._require_admissible()
 
@@ -84,8 +87,7 @@ class Teacher:
     def _sampled(self, angle: float, ends: tuple[float, ...]) -> tuple[Samples, Array]:
         """A rule that is also cut where the label crosses these values, and the labels at its points."""
         label = self.label(angle)
-        # Between the jumps of a label that only jumps, there is nothing to integrate but the Gaussian.
-        inner_order = _FLAT_ORDER if angle and not self.first_rule else ORDER
+        inner_order = _FLAT_ORDER if self._only_jumps else ORDER
         samples = self._rule_for(sum((apply("step", label - end) for end in ends), label), ORDER, inner_order)
         return samples, label(**samples.points)
 
@@ -194,7 +196,10 @@ class Teacher:
         own = (self.score.tree(x=side * _G, y=y) * math.sqrt(2 + index) for index, y in enumerate(self.atoms))
         features = tree if self.first_rule else sum(own, self.label(angle))
         orders = (order - 6 * (len(self._names) > 2) for order in _ORDERS[: 1 + is_exact])
-        rules = (self._rule_for(features, order, order) for order in orders)
+        rules = (
+            self._rule_for(features, order, min(order, _FLAT_ORDER + 2) if self._only_jumps else order)
+            for order in orders
+        )
         terms = [np.nan_to_num(rule.weights * tree(**rule.points)) for rule in rules]
         return float(terms[-1].sum()), abs(float(terms[-1].sum() - terms[0].sum())) + _ROUNDING * float(
             np.abs(terms[-1]).sum()

@@ -1,6 +1,7 @@
 """Compare the fast Gaussian masses with mpmath, on arguments that a computation really used."""
 
 import math
+from itertools import starmap
 
 import mpmath
 import numpy as np
@@ -40,8 +41,8 @@ def tail_error(record: list[tuple[Array, Array]]) -> float:
     spread = by_depth[np.linspace(0, len(depth) - 1, _SAMPLE).astype(int)]
     # The moderate depths carry the weight of the answer, however many far ones there are.
     moderate = by_depth[np.minimum(depth[by_depth].searchsorted(_MODERATE_DEPTHS), len(depth) - 1)]
-    chosen = np.unique(np.concatenate([spread, moderate, [np.argmin(upper - lower)]]))
-    fast = tails.log_mass(lower[chosen], upper[chosen])
-    exact = np.array([exact_log_mass(float(lower[k]), float(upper[k])) for k in chosen])
+    chosen = np.concatenate([spread, moderate, [np.argmin(upper - lower)]])
+    pairs = set(zip(lower[chosen].tolist(), upper[chosen].tolist(), strict=True))
+    fast, exact = tails.log_mass(*np.array(list(pairs)).T), np.array(list(starmap(exact_log_mass, pairs)))
     worst = float(np.max(np.abs(fast - exact) / np.maximum(np.abs(exact), _UNDERFLOW)))
     return math.inf if math.isnan(worst) else worst

@@ -23,6 +23,7 @@ _LARGEST_EXPONENT, _STEEPEST, _SHORTFALL = 1e16, 200, 400  # beyond these, digit
 _WEAK_EXCESS, _WEAK_SKEW = 5, 5e-3  # rows count as weakly tilted below these, for a value and for its curvature in m
 _HOLE = 1e-3  # of a cell's width
 _ONES = np.ones(ORDER)
+_PARABOLA = np.array((_ONES, -NODES, -NODES * NODES / 2))
 _COLUMNS = np.arange(ORDER)
 _LOG_WEIGHTS = np.log(WEIGHTS) - LOG_ROOT_2PI
 
@@ -72,11 +73,10 @@ class Kernel:
         self.y: Array = (cells.left[chosen][:, None] + cells.width[chosen][:, None] * NODES).ravel()
         self.source: Array = self.sampled[:, 0].copy()
         self._left, self._width = left[kept], width[cell]
-        weights = self._left[:, None] + self._width[:, None] * NODES
-        weights *= weights
-        weights *= -1 / 2
+        # The Gaussian's exponent is a parabola across each cell.
+        own = np.log(self._width) - peak[self._row] - self._left * self._left / 2
+        weights = np.array((own, self._left * self._width, self._width * self._width)).T @ _PARABOLA
         weights += (tilt * self.source.reshape(-1, ORDER) + _LOG_WEIGHTS).take(self._cell, axis=0)
-        weights += (np.log(self._width) - peak[self._row])[:, None]
         if weights.max() > _STEEPEST:
             raise UnreachableError("the potential is too stiff to integrate")
         self._weights = np.exp(weights, out=weights)

@@ -9,7 +9,7 @@ import numpy as np
 from capcalc.basics.errors import ComputationError
 from capcalc.commands.of_phases import Jamming
 from capcalc.parisi.error import margins
-from capcalc.parisi.limit.jamming import contact_fraction, exponents
+from capcalc.parisi.limit.jamming import Exponents, jammed
 from capcalc.parisi.limit.overlaps import overlaps_at, part_ends
 from capcalc.parisi.limit.solution import START_GOAL, Estimate, Limit, limit_of
 from capcalc.parisi.objective import Objective
@@ -46,8 +46,8 @@ def _overlap_fields(limit: Limit) -> dict[str, Any]:
     return fields
 
 
-def _exponent_fields(limit: Limit) -> dict[str, Any]:
-    found = exponents(limit) if limit.finest.shape.reaches_end else [Estimate(np.zeros(()), np.zeros(()))] * 2
+def _exponent_fields(exponents: Exponents | None) -> dict[str, Any]:
+    found = exponents or [Estimate(np.zeros(()), np.zeros(()))] * 2
     named = zip(("gap_exponent", "force_exponent", "path_exponent"), found, strict=False)
     return {key: value for name, estimate in named for key, value in _with_error(name, *estimate).items()}
 
@@ -61,7 +61,7 @@ class JammingQuestion:
         tol, show = self.settings.tol, self.settings.show
         capacity = climb(Objective(self.constraint.ratio()), START_GOAL._replace(floor=0))
         limit = limit_of(capacity)
-        contacts, error = contact_fraction(limit)
+        (contacts, error), exponents = jammed(limit)
         product = contacts * capacity.value
         if product > 1 + 2 * (product * error / contacts + capacity.error / capacity.value):  # which is an instability
             raise ComputationError("this is so close to a transition that the limit of the path cannot be resolved")
@@ -73,7 +73,7 @@ class JammingQuestion:
             "capacity", capacity.value, capacity.error
         )
         fields |= _with_error("isostatic", product, product * (error / contacts + capacity.error / capacity.value))
-        fields |= _overlap_fields(limit) | _exponent_fields(limit)
+        fields |= _overlap_fields(limit) | _exponent_fields(exponents)
         fields["shown"] = shown_table(show, capacity.best, lambda: limit) if show else None
         # The theorems give the minimum, and say nothing of the path that attains it.
         return Jamming(guarantee="prediction", **fields)

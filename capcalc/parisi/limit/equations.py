@@ -20,7 +20,7 @@ RESOLUTION = STANDARD._replace(span=FINE.span).without_hessian  # U″ needs fin
 _NUDGE, _LONGEST, _LEAST_DAMPING = 3e-3, 0.7, 0.2  # steps in the unknowns, which are logarithms
 _MOST_STEPS, _MOST_JACOBIANS = 40, 4
 _INSTRUCTIVE = 5.0  # a failed step still corrects the Jacobian, unless it makes things this much worse
-_PRECISION, _NOISY = 3e-7, 1e-5  # the step at which a solution is found, and below which a failure is only rounding
+_PRECISION, _NOISY = 8e-7, 1e-5  # the step at which a solution is found, and below which a failure is only rounding
 _UNSOLVED = "the equations of the limiting path could not be solved"
 _USABLE = 2e-3  # a step up to this long may remain, and is counted in the errors
 _SINGULAR = 1e-10

@@ -28,35 +28,38 @@ class Exponents(NamedTuple):
     path: Estimate
 
 
-def _by_level(sample: Sample, levels: list[int]) -> Array:
-    """λ, the share of contacts, and that of the walks beside a wall. −λU″ is 1 for a contact, and 0 in the set."""
-    objective, path = sample.at.objective, sample.at.channel_path
-    outcome, wall = (
-        objective.recursion(objective.marks[0], path, RESOLUTION, sample.at.scale),
-        objective.marks[0].potential,
-    )
+class Jammed(NamedTuple):
+    contact_fraction: Estimate
+    exponents: Exponents | None  # if a continuum reaches overlap 1
+
+
+def _by_node(sample: Sample) -> Array:
+    """λ, and the shares of contacts and of walks beside a wall: at the top continuum's nodes, or at overlap 1."""
+    objective, path, mark = sample.at.objective, sample.at.channel_path, sample.at.objective.marks[0]
+    outcome, wall = objective.recursion(mark, path, RESOLUTION, sample.at.scale), mark.potential
     assert isinstance(wall, SetPotential)
     freedom, found = path.tail + np.append(suffix_sums((path.tilts * path.variances)[1:]), 0), []
-    for level in levels:
+    for level in sample.nodes[-1] if sample.shape.reaches_end else [path.steps]:
         panels, law = outcome.levels[level], outcome.laws[level]
         is_near = wall.distance(panels.nodes.ravel()) < wall.narrowest_gap / 4  # and so far from any ridge
-        held = np.where(is_near, -freedom[level] * panels.curvature.ravel(), 1)
+        held = np.where(is_near, -freedom[level] * panels.curvature.ravel(), 1)  # 1 for a contact, and 0 in the set
         found.append((freedom[level], law @ held**2, law @ (held**2 * (1 - held))))
     return np.array(found).T
 
 
-def contact_fraction(limit: Limit) -> Estimate:
+def jammed(limit: Limit) -> Jammed:
+    readings = [_by_node(each) for each in limit.samples]
     if not limit.finest.shape.reaches_end:
-        return limit.estimate(lambda each: _by_level(each, [each.at.path.steps])[1, 0])
+        return Jammed(limit.combined([each[1, 0] for each in readings]), None)
+    (value, lesser), (error, _) = limit.combined(list(map(_uncut_contacts, limit.samples, readings)))
+    return Jammed(Estimate(value, error + abs(value - lesser)), _exponents(limit, readings))
 
-    def extrapolated(sample: Sample) -> Array:
-        """What the cut leaves out is of the order of σ. Two pairs of nodes each take that away."""
-        levels = [sample.nodes[-1][-1 - round(share * sample.shape.parts[-1].order)] for share in _BELOW_CUT]
-        deviation, contacts = np.sqrt(sample.at.path.remaining[levels]), _by_level(sample, levels)[1]
-        return np.asarray(contacts[:-1] - deviation[:-1] * np.diff(contacts) / np.diff(deviation))
 
-    (value, lesser), (error, _) = limit.estimate(extrapolated)
-    return Estimate(value, error + abs(value - lesser))
+def _uncut_contacts(sample: Sample, reading: Array) -> Array:
+    """What the cut leaves out is of the order of σ. Two pairs of nodes each take that away."""
+    nodes = [-1 - round(share * sample.shape.parts[-1].order) for share in _BELOW_CUT]
+    deviation, contacts = np.sqrt(sample.at.path.remaining[sample.nodes[-1]][nodes]), reading[1, nodes]
+    return np.asarray(contacts[:-1] - deviation[:-1] * np.diff(contacts) / np.diff(deviation))
 
 
 def _final_slope(part: Part, series: Chebyshev, window: tuple[float, float]) -> float:
@@ -69,12 +72,11 @@ def _final_slope(part: Part, series: Chebyshev, window: tuple[float, float]) -> 
     return float(fits[np.abs((terms @ fits[:, :, None])[:, :, 0] - values).max(axis=1).argmin(), 0])
 
 
-def exponents(limit: Limit) -> Exponents:
-    """Of a continuum that reaches overlap 1."""
+def _exponents(limit: Limit, readings: list[Array]) -> Exponents:
     part = limit.finest.shape.parts[-1]
 
-    def series(sample: Sample) -> Array:
-        freedom, _, beside = _by_level(sample, list(sample.nodes[-1]))
+    def series(sample: Sample, reading: Array) -> Array:
+        freedom, _, beside = reading
         logs = np.log(np.maximum((freedom, beside), beside[-1] / 2))
         fitted = [Chebyshev.fit(across(part.order), each, part.order, (-1, 1)).coef for each in logs]
         return np.array([*fitted, np.append(sample.shape.parts[-1].series, 0)])
@@ -87,7 +89,7 @@ def exponents(limit: Limit) -> Exponents:
         powers = 1 / (1 + freedom) if limit.is_critical else 1 / height, 1 / height
         return np.array([1 + 2 * beside, beside / (-1 / 2 - freedom) - 1, *powers])
 
-    known = np.array([series(each) for each in limit.samples])
+    known = np.array(list(map(series, limit.samples, readings)))
     value = measured(limit.weights, _WINDOWS[0])
     spread = np.abs([measured(limit.weights, window) - value for window in _WINDOWS[1:]]).max(axis=0)
     error = margins.EXPONENT_DOUBT * spread + np.abs(measured(limit.lesser_weights, _WINDOWS[0]) - value)

@@ -8,7 +8,7 @@ import numpy as np
 from capcalc.numerics.arrays import Array
 from capcalc.parisi.error import margins
 from capcalc.parisi.limit.equations import Sample
-from capcalc.parisi.limit.jamming import contact_fraction, exponents
+from capcalc.parisi.limit.jamming import jammed
 from capcalc.parisi.limit.solution import Limit
 from capcalc.parisi.objective import Iterate
 from capcalc.parisi.projections import Projections
@@ -42,9 +42,10 @@ class _Reader:
     def __init__(self, limit: Limit) -> None:
         self._first = limit.samples[0].at, Projections(limit.samples[0].at)
         self.h = self._first[1].grid()
-        self.contacts = contact_fraction(limit) if self._first[0].objective.is_scale_free else None
+        jam = jammed(limit) if limit.finest.at.objective.is_scale_free else None
+        self.contacts = jam.contact_fraction if jam else None
         self.force = np.append(0, np.geomspace(*_FORCES, len(self.h) - 1))
-        self.powers = exponents(limit) if limit.is_critical else None
+        self.powers = jam.exponents if jam and limit.is_critical else None
 
     def __call__(self, at: Iterate) -> Array:
         law = self._first[1] if at is self._first[0] else Projections(at)

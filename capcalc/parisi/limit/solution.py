@@ -27,7 +27,7 @@ _JUST_BORN = 0.11  # the width of a gap, in depth
 _CLEAN = 3e-6  # a solution whose last step is longer has met the rounding
 _MOST_GAPS, _MOST_REFINEMENTS = 3, 2
 _FINENESSES = (1, 2, 3)
-START_GOAL = Goal(tolerance=1e-7, floor=1e-10)
+START_GOAL = Goal(tolerance=5e-7, floor=5e-10)
 # A continuum that reaches overlap 1 is cut off this much deeper than it begins, as far as the arithmetic allows.
 # Where c vanishes with the cut, its power laws set in slowly.
 _REACH, _REACH_IF_CRITICAL, _DEEPEST = 13.0, 20.0, 24.5
