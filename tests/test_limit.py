@@ -12,7 +12,7 @@ from scipy.special import ndtr
 
 import capcalc
 
-# Charbonneau, Kurchan, Parisi, Urbani and Zamponi, J. Stat. Mech. (2014) P10009.
+# Charbonneau, Kurchan, Parisi, Urbani and Zamponi.
 EXPONENTS = {"gap_exponent": 0.41269, "force_exponent": 0.42311, "path_exponent": 1.41574}
 
 
@@ -95,7 +95,7 @@ def test_a_law_with_a_gap_has_mass_1_and_gives_back_the_headline():
 @pytest.mark.slow
 def test_the_sk_ground_state_approaches_overlap_1_as_pankov_found():
     law = columns(capcalc.ground_state("ising", "x", activation="x^2", alpha=1, show="overlaps"))
-    assert 2 * law["mu"][-2] ** 2 * (1 - law["q"][-2]) == pytest.approx(0.4108, rel=0.03)  # PRL 96, 197204
+    assert 2 * law["mu"][-2] ** 2 * (1 - law["q"][-2]) == pytest.approx(0.4108, rel=0.03)
 
 
 def test_an_ising_law_starts_from_overlap_0():
