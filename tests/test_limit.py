@@ -44,7 +44,7 @@ def test_the_negative_perceptron_jams_as_hard_spheres_do():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("margin", [-3, -1.55, -0.2])
+@pytest.mark.parametrize("margin", [-3, -1.55, -1, -0.2])
 def test_the_exponents_are_universal_in_the_margin(margin):
     result = capcalc.jamming(margin=margin)
     assert result.isostatic == pytest.approx(1, abs=1e-5)

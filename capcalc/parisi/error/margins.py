@@ -28,6 +28,7 @@ OUTER_GAIN_DOUBT = 1.5  # times the gain that a last move of an outer parameter 
 
 LIMIT_NOISE = 2e-7  # relative: how exactly the equations of the limiting path are solved, at best
 EXPONENT_DOUBT = 2.5  # times the spread of an exponent between the windows of its fit
+LEAST_EXPONENT_ERROR = 1e-4  # the windows can agree by chance
 LAW_NOISE = 1e-4  # relative: of a density that is read from the weights of the walk
 CUT_DOUBT = 2.0  # times the change of a law when the path is cut off earlier
 # A gap that is too narrow to open. Where both could be solved, at margins from −1.275 to −1.32, leaving it shut moved

@@ -20,7 +20,7 @@ RESOLUTION = STANDARD._replace(span=FINE.span).without_hessian  # U″ needs fin
 _NUDGE, _LONGEST, _LEAST_DAMPING = 3e-3, 0.7, 0.2  # steps in the unknowns, which are logarithms
 _MOST_STEPS, _MOST_JACOBIANS = 40, 4
 _INSTRUCTIVE = 5.0  # a failed step still corrects the Jacobian, unless it makes things this much worse
-_PRECISION, _NOISY = 8e-7, 1e-5  # the step at which a solution is found, and below which a failure is only rounding
+_PRECISION, _NOISY = 8e-7, 4e-6  # the step at which a solution is found, and below which a failure is only rounding
 _UNSOLVED = "the equations of the limiting path could not be solved"
 _USABLE = 2e-3  # a step up to this long may remain, and is counted in the errors
 _SINGULAR = 1e-10
@@ -72,17 +72,17 @@ def sample(objective: Objective, shape: Shape, fineness: int) -> Sample:
 
 
 class Solver:
-    """The Jacobian is taken by differences on the coarsest path. Broyden's updates carry it to the finer ones."""
+    """The Jacobian is taken by differences on the coarsest path, and again only if Broyden's updates fail."""
 
     def __init__(self, objective: Objective, shape: Shape) -> None:
         self._objective, self._shape, self._weights = objective, shape, shape.weights
-        self._inverse = self._inverse_jacobian(shape)  # its rows are weighted
+        self._inverse = self._inverse_jacobian(shape, 1)  # its rows are weighted
         self.samples = dict[int, Sample]()  # by fineness
 
-    def _inverse_jacobian(self, shape: Shape) -> Array:
-        here = sample(self._objective, shape, 1).residuals
+    def _inverse_jacobian(self, shape: Shape, fineness: int) -> Array:
+        here = sample(self._objective, shape, fineness).residuals
         nudged = (shape.at(shape.unknowns + step) for step in _NUDGE * np.eye(len(here)))
-        jacobian = np.array([sample(self._objective, each, 1).residuals - here for each in nudged]).T / _NUDGE
+        jacobian = np.array([sample(self._objective, each, fineness).residuals - here for each in nudged]).T / _NUDGE
         if not (sizes := np.abs(jacobian).max(axis=1)).min() > 0:
             raise UnreachableError(_UNSOLVED)
         return np.asarray(self._weights[:, None] * np.linalg.pinv(jacobian / sizes[:, None], _SINGULAR) / sizes)
@@ -120,7 +120,8 @@ class Solver:
             elif (longest < _NOISY and damping < 1) or jacobians == _MOST_JACOBIANS:
                 break
             elif (damping := damping / 2) < _LEAST_DAMPING:
-                self._inverse, damping, jacobians = self._inverse_jacobian(current.shape), 1, jacobians + 1
+                self._inverse = self._inverse_jacobian(current.shape, fineness)
+                damping, jacobians = 1, jacobians + 1
         if not longest < _USABLE:
             raise UnreachableError(_UNSOLVED)
         self.samples[fineness] = current._replace(doubt=longest)

@@ -18,7 +18,7 @@ from capcalc.potentials.penalties import SetPotential
 
 _BELOW_CUT = (0, 0.2, 0.35)  # as shares of the nodes
 _POINTS = 30
-_WINDOWS = ((0.25, 0.85), (0.15, 0.75), (0.35, 0.8))  # as shares of the continuum's span
+_WINDOWS = ((0.25, 0.78), (0.18, 0.72), (0.32, 0.75))  # as shares of the continuum's span
 _RATES = np.geomspace(0.15, 1.5, 300)  # at which the corrections to a power law may die, per unit of depth
 
 
@@ -93,5 +93,6 @@ def _exponents(limit: Limit, readings: list[Array]) -> Exponents:
     value = measured(limit.weights, _WINDOWS[0])
     spread = np.abs([measured(limit.weights, window) - value for window in _WINDOWS[1:]]).max(axis=0)
     error = margins.EXPONENT_DOUBT * spread + np.abs(measured(limit.lesser_weights, _WINDOWS[0]) - value)
+    error += margins.LEAST_EXPONENT_ERROR
     error[2] += abs(value[2] - value[3])
     return Exponents(*map(Estimate, value[:3], error[:3]))
