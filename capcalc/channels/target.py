@@ -11,7 +11,7 @@ from capcalc.constraints.closed_set import ClosedSet
 from capcalc.formulas import regularity
 from capcalc.formulas.expression import Expression
 from capcalc.formulas.tree import Node, X, apply, constant, larger
-from capcalc.numerics.arrays import Array
+from capcalc.numerics.arrays import Array, Mask
 from capcalc.numerics.tails import LOG_ROOT_2PI
 from capcalc.potentials.base import SURVEY
 from capcalc.potentials.tabulation import Function, tabulate
@@ -63,6 +63,12 @@ class TargetLaw:
         vanishes = self._density(whole.intervals + inward) < _VANISHING * self._peak
         return ClosedSet.union(map(tuple, (whole.intervals + inward * vanishes).tolist()))
 
+    def _is_inside(self, x: Array) -> Mask:
+        return np.ravel(self.support.intervals).searchsorted(x) % 2 == 1
+
+    def mass_outside(self, x: Array, weights: Array) -> float:
+        return float(weights[~self._is_inside(x)].sum())
+
     @cached_property
     def potential(self) -> Node:
         """log of the density over the Gaussian's: where the law is annealed, this potential makes it typical."""
@@ -76,6 +82,6 @@ class TargetLaw:
     def rule(self) -> tuple[Array, Array]:
         """Points and weights that give means under the law."""
         x, lengths = composite(tabulate(Function(self.potential, "law"), -_REACH, _REACH)[0].edges, _ORDER)
-        is_inside = np.ravel(self.support.intervals).searchsorted(x) % 2 == 1
+        is_inside = self._is_inside(x)
         weights = (self._density(x) * lengths)[is_inside]
         return x[is_inside], weights / weights.sum()

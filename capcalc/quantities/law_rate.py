@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from capcalc.basics.errors import InputError
+from capcalc.basics.errors import ComputationError, InputError
 from capcalc.basics.spelling import plain, quoted
 from capcalc.channels.base import ListedChannel, Mark
 from capcalc.channels.laws import Normal, Uniform, parse_mark
@@ -42,7 +42,7 @@ _TERMS = (8, 14, 24, 40)
 _BULK = 2.5  # standard deviations: farther out, the terms after x and x² level off
 _DEPENDENT = 1e-4
 _FIRST_RADIUS, _STIFFEST = 0.5, 10.0
-_NARROW, _AT_EDGE = 0.05, 1e-12
+_NARROW, _AT_EDGE, _LEAK = 0.05, 1e-12, 1e-9
 _SERIES_SHARE, _ROUNDING = 0.3, 1e-10
 
 
@@ -159,19 +159,14 @@ class LawQuestion:
         if self._is_plainly_out_of_reach():
             return out_of_reach(is_proved=True)
         series, (x, weights), goal = _Series(self.law), self.law.rule, self.settings.goal()
-        entropy, objective = (
-            float(weights @ self.law.potential(x=x)),
-            partial(self._objective, series, Budget(steering.OUTER_WORK)),
-        )
-        reach = Reach(
-            self.prior,
-            self.alpha,
-            self.settings,
-            lambda parameters, factor, cold: (objective(parameters, cold, factor), factor * entropy),
-        )
-        maximiser = _LawMaximiser(
-            objective, goal.tightened(steering.LADDER_SHARE), lambda _: entropy, -1 / self.alpha, series=series
-        )
+        entropy = float(weights @ self.law.potential(x=x))
+        objective = partial(self._objective, series, Budget(steering.OUTER_WORK))
+
+        def scaled(parameters: Array, factor: float, temperature: Temperature) -> tuple[Objective, float]:
+            return objective(parameters, temperature, factor), factor * entropy
+
+        reach, tighter = Reach(self.prior, self.alpha, self.settings, scaled), goal.tightened(steering.LADDER_SHARE)
+        maximiser = _LawMaximiser(objective, tighter, lambda _: entropy, -1 / self.alpha, series=series)
         best, gain = maximiser.rough(np.zeros(min(_TERMS[0], series.size))), math.inf
         for terms in _TERMS:
             start = best._replace(
@@ -184,10 +179,11 @@ class LawQuestion:
             gain = abs(best.value - start.value) if terms > _TERMS[0] else math.inf
             if gain < _SERIES_SHARE * goal.allowed(best.value):
                 break
+        if self.law.mass_outside(*gibbs_rule(best.solution.best)) > _LEAK:  # the walls of the support are not infinite
+            raise ComputationError("this law lies too near the edge of what can be reached")
+        error = best.error + gain + self.law.doubt + _ROUNDING * (1 + abs(entropy))
         return Rate(
             rate=max(best.value, 0.0),
             guarantee=guarantee(True, best.solution.optimal, "lower-bound"),
-            **self.settings.fields(
-                best.solution, error=best.error + gain + self.law.doubt + _ROUNDING * (1 + abs(entropy))
-            ),
+            **self.settings.fields(best.solution, error=error),
         )

@@ -91,7 +91,7 @@ class Limit:
     def combined(self, values: Sequence[Array]) -> Estimate:
         """From a value for each sample."""
         value, lesser = (np.tensordot(each, np.array(values), 1) for each in (self.weights, self.lesser_weights))
-        doubt = max(margins.LIMIT_NOISE, np.abs(self.weights) @ [each.doubt for each in self.samples])
+        doubt = max(margins.LIMIT_NOISE, float(np.abs(self.weights) @ [each.doubt for each in self.samples]))
         return Estimate(value, np.abs(value - lesser) + (doubt + self.drift) * np.abs(value))
 
 
