@@ -68,6 +68,7 @@ def _continuum(limit: Limit, index: int) -> tuple[Array, Estimate, Array]:
     q[0] *= own.lower > 0 or limit.finest.at.path.times[0] > 0
     density = growth * np.exp(depths) / (1 - limit.finest.at.objective.start_time)
     rising = np.maximum.accumulate(np.maximum(heights, 0))  # it is flat across a gap that is too narrow to open
+    density *= (rising[-1] - rising[0]) / (heights[-1] - heights[0])  # so that it has the mass of the heights shown
     return q, Estimate(rising, error + (rising - heights).max()), np.maximum(density, 0)
 
 
