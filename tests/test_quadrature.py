@@ -17,7 +17,7 @@ from capcalc.quadrature.resolution import FINE
 EDGES = np.linspace(-14, 14, 57)
 NODES = nodes_of(EDGES[:-1], np.diff(EDGES))
 POINTS = np.array([-1.0, 0.2, 1.5])
-WAVE = Panels(EDGES, 3 * np.sin(NODES), 3 * np.cos(NODES), -3 * np.sin(NODES), np.empty(0))
+WAVE = Panels.of(EDGES, 3 * np.sin(NODES), 3 * np.cos(NODES), -3 * np.sin(NODES))
 
 
 @given(st.lists(st.floats(-1, 1), min_size=ORDER, max_size=ORDER), st.floats(-1, 1))
@@ -46,7 +46,7 @@ def test_a_graded_mesh_is_fine_at_its_feature_and_small_overall(centre, log_widt
 @given(st.floats(-8, 0), st.floats(-6, 3))
 def test_the_transform_of_a_parabola(log_variance, log_tilt):
     variance, tilt = 10**log_variance, 10**log_tilt
-    parabola = Panels(EDGES, -(NODES**2) / 2, -NODES, -np.ones_like(NODES), np.empty(0))
+    parabola = Panels.of(EDGES, -(NODES**2) / 2, -NODES, -np.ones_like(NODES))
     kernel = Kernel(parabola, POINTS, variance, tilt, FINE)
     expected = -(POINTS**2) / (2 * (1 + tilt * variance)) - math.log1p(tilt * variance) / (2 * tilt)
     assert kernel.transform(kernel.mean(), precise=True)[0] == pytest.approx(expected, abs=1e-10)

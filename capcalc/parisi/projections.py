@@ -146,7 +146,7 @@ def gibbs_rule(at: Iterate) -> tuple[Array, Array]:
     if not path.tail:
         return outcome.top.nodes.ravel(), outcome.top_law
     edges, weights = _after_last_kernel(mark.potential, outcome, path.tail)
-    return nodes_of(edges[:-1], differences(edges)).ravel(), weights.ravel()
+    return nodes_of(edges[:-1], differences(edges)).ravel(), weights
 
 
 def _after_last_kernel(potential: Potential, outcome: Outcome, variance: float) -> tuple[Array, Array]:
@@ -169,7 +169,5 @@ def _after_last_kernel(potential: Potential, outcome: Outcome, variance: float) 
     value, slope, curvature = (each.reshape(y.shape) for each in potential.on_piece(y.ravel(), piece))
     value = np.where(np.isfinite(potential(y.ravel())).reshape(y.shape), value, _EXCLUDED)
     likely = (np.abs(law) > _UNLIKELY).nonzero()[0]
-    kernel = Kernel(Panels(edges, value, slope, curvature, joints), top.nodes.ravel()[likely], variance, 1, FINE)
-    weights = np.zeros(y.shape)
-    np.add.at(weights, kernel.panel, kernel.gather(kernel.push(law[likely])))
-    return edges, weights
+    kernel = Kernel(Panels.of(edges, value, slope, curvature, joints), top.nodes.ravel()[likely], variance, 1, FINE)
+    return edges, kernel.gather(kernel.push(law[likely]), np.arange(y.size).reshape(y.shape), y.size)

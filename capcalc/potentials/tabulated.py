@@ -94,10 +94,8 @@ class Tabulated(Potential):
         edges, rough = self._panels.edges, bare.rough
         if len(rough):
             edges = with_joints(edges, graded_edges(edges[0], edges[-1], rough, bare.widths[-len(rough) :]))
-        value, slope, curvature, *_ = (
-            each.reshape(-1, ORDER) for each in bare.columns(nodes_of(edges[:-1], differences(edges)).ravel())
-        )
-        panels = Panels(edges, value, slope, curvature, rough)
+        value, slope, curvature, *_ = bare.columns(nodes_of(edges[:-1], differences(edges)).ravel())
+        panels = Panels.of(edges, value, slope, curvature, rough)
         exact = resolution._replace(span=min(resolution.span, _MOMENT_SPAN), cutoff=resolution.cutoff + _MOMENT_CUTOFF)
 
         def columns(x: Array) -> TopColumns:

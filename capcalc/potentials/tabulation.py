@@ -119,7 +119,7 @@ def tabulate(function: Function, lower: float, upper: float) -> tuple[Panels, Ar
     slope = (values - values[:, :1]) @ DERIVATIVE.T / width
     # A panel that closes in on a cusp is never resolved, so only its chord means anything.
     slope = np.where(width < _CUSP, slope @ WEIGHTS[:, None], slope)
-    panels = Panels(edges, values, slope, (slope - slope[:, :1]) @ DERIVATIVE.T / width, EMPTY)
+    panels = Panels.of(edges, values, slope, (slope - slope[:, :1]) @ DERIVATIVE.T / width)
     return panels, _breaks(panels, cuts.switches.at, size)
 
 

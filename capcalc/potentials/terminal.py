@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from capcalc.numerics.arrays import EMPTY, Array
 
 
@@ -18,6 +20,11 @@ class TopColumns(NamedTuple):
         """The usual case, in which the source is U′²/2."""
         square = slope * slope
         return cls(value, slope, curvature, square / 2, square * curvature)
+
+    @property
+    def stacked(self) -> Array:
+        """In the order in which panels hold them."""
+        return np.array((self.curvature, self.slope, self.value, self.source, self.source_change)).T
 
 
 class Terminal(NamedTuple):

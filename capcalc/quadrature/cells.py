@@ -1,48 +1,91 @@
-"""Cut panels into cells a few kernel widths wide, and keep those near a peak of some integrand.
+"""Cut panels into cells a few kernel widths wide, and say which points x each may serve.
 
-exp(m U(y) − (y − x)²/2s) is stationary where x equals the "foot" y − m s U′(y). So a cell can serve only the points x
-near the feet of its own ends.
+exp(m U(y) − (y − x)²/2s) is stationary where x equals the "foot" y − m s U′(y). So where there are too many cells to
+make them all, only those are made whose feet lie near some x.
 """
 
 import math
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from capcalc.basics.errors import UnreachableError
-from capcalc.numerics.arrays import Array, Indices, differences, ragged
+from capcalc.numerics.arrays import Array, Indices, Mask, differences, largest, ragged
 from capcalc.quadrature.panels import NODES, Panels, lagrange, nodes_of
 from capcalc.quadrature.resolution import Resolution
 
-_FAN, _LATER_FAN = 32, 8  # the most parts that a panel, or a piece of one, is cut into before empty ones are dropped
-_STIFF = 8
-_MOST_CELLS = 200_000
-# Interpolation onto each part of a panel that is cut into 1, 2, … _FAN equal parts.
-_PARTS, _PLACE = ragged(0, np.arange(1, _FAN + 1))
-_FIRST_PART = np.arange(_FAN + 1) * np.arange(-1, _FAN) // 2
-_TO_NODES = lagrange((_PLACE[:, None] + NODES) / (_PARTS[:, None] + 1))
-_TO_ENDS = lagrange((_PLACE[:, None] + np.array([0.0, 1.0])) / (_PARTS[:, None] + 1))
+_TABLED = 32  # the most cells of a panel for which the interpolation is tabled
+_FEW_PAIRS = 10_000  # of a point and a cell: up to here it is quicker to try them all
+_FAN = 8  # the parts into which a piece is cut if its foot is too curved to invert
+_STIFF, _LEAST_RISE = 8, 0.03
+_MOST_PIECES, _MOST_CELLS = 50_000, 1e15
+_CANDIDATES = 10  # pairs that may be looked at, for each one that may be kept
+# Interpolation onto each part of a panel that is cut into 1, 2, … _TABLED equal parts.
+_PARTS, _PLACE = ragged(0, np.arange(1, _TABLED + 1))
+_FIRST_PART = np.arange(_TABLED + 1) * np.arange(-1, _TABLED) // 2
+_TO_PART = np.ascontiguousarray(lagrange((_PLACE[:, None] + NODES) / (_PARTS[:, None] + 1)))
+_TO_ENDS = lagrange(np.array([0.0, 1.0])).T
+_OFF_CHORD = np.eye(len(NODES)) - _TO_ENDS @ np.array((1 - NODES, NODES))
+TOO_STIFF = "the potential is too stiff to integrate"
 
 
 class Cells(NamedTuple):
     panel: Indices
     left: Array
     width: Array
-    end_values: Array
-    first_row: Indices  # of the range of points x that the cell may serve
-    rows: Indices
-    part: Indices | None  # as a row of the tables above, if one round of cutting made all the cells
+    part: Indices | None = None  # as a row of the table above
 
-    def interpolator(self, chosen: Indices, edges: Array) -> Callable[[], Array]:
-        """It makes, for each chosen cell, the matrix from its panel's nodes to its own."""
+    def interpolation(self, edges: Array) -> Array:
+        """For each cell, the matrix from its panel's nodes to its own."""
         if self.part is not None:
-            parts = self.part[chosen]
-            return lambda: _TO_NODES.take(parts, axis=0)
-        panel = self.panel[chosen]
-        offsets = nodes_of(self.left[chosen] - edges[panel], self.width[chosen])
-        return partial(lagrange, offsets / differences(edges)[panel, None])
+            return _TO_PART.take(self.part, axis=0)
+        whole = differences(edges)[self.panel]
+        return lagrange(nodes_of((self.left - edges[self.panel]) / whole, self.width / whole))
+
+
+class Pairs(NamedTuple):
+    """Of a point and a cell, sorted by both."""
+
+    row: Indices
+    cell: Indices
+
+
+class _Pieces(NamedTuple):
+    """Parts of panels that may serve some point."""
+
+    panel: Indices
+    left: Array
+    width: Array
+    cells: Array  # how many it needs
+    feet: Array  # at its nodes
+
+    def cut(self, is_kept: Mask, parts: Indices) -> "_Pieces":
+        owner, part = ragged(_FIRST_PART[parts], parts * is_kept)
+        if len(owner) > _MOST_PIECES:
+            raise UnreachableError(TOO_STIFF)
+        width = (self.width / parts)[owner]
+        feet = _TO_PART.take(part, axis=0) @ self.feet[owner, :, None]
+        left = self.left[owner] + _PLACE[part] * width
+        return _Pieces(self.panel[owner], left, width, (self.cells / parts)[owner], feet[:, :, 0])
+
+
+def cells_for(
+    panels: Panels, x: Array, variance: float, tilt: float, resolution: Resolution
+) -> tuple[Cells, Pairs | None]:
+    """The cells, and the pairs that may hold mass; None stands for all of them."""
+    pull, sigma, edges = tilt * variance, math.sqrt(variance), panels.edges
+    width = differences(edges)
+    stiffness = np.sqrt(1 - pull * panels.curvature.min(axis=1, initial=0))  # the kernel's narrowing
+    needed = width * stiffness / (resolution.span * sigma)
+    if largest(needed) <= _TABLED:
+        parts = np.ceil(needed).astype(np.intp)
+        panel, part = ragged(_FIRST_PART[parts], parts)
+        if len(part) * len(x) <= _FEW_PAIRS:
+            width = (width / parts)[panel]
+            return Cells(panel, edges[panel] + _PLACE[part] * width, width, part), None
+    feet = panels.nodes - pull * panels.slope
+    pieces = _Pieces(np.arange(len(width)), edges[:-1], width, needed, feet)
+    return _near_feet(panels, pieces, x, resolution.reach * sigma, stiffness, resolution.most_pairs)
 
 
 def _largest_nearby(values: Array, edges: Array, distance: float) -> Array:
@@ -53,49 +96,54 @@ def _largest_nearby(values: Array, edges: Array, distance: float) -> Array:
     return np.maximum.reduceat(np.append(values, 0), spans.ravel())[::2]
 
 
-def live_cells(panels: Panels, x: Array, variance: float, tilt: float, resolution: Resolution) -> Cells:
-    pull, sigma = tilt * variance, math.sqrt(variance)
-    left, width = panels.edges[:-1], differences(panels.edges)
-    shape = np.empty((*panels.value.shape, 2))
-    shape[:, :, 0], shape[:, :, 1] = panels.value, panels.nodes - pull * panels.slope
-    stiffness = np.sqrt(1 - pull * panels.curvature.min(axis=1, initial=0))  # the kernel's narrowing
-    stiffest, near = stiffness.max(), resolution.reach * sigma
-    # Across a stiff panel the foot leaps while the integrand barely falls, so the cells near it serve far more rows.
-    pads = near * _largest_nearby(stiffness, panels.edges, near) if stiffest > _STIFF else None
-    panel, needed, fan = np.arange(len(width)), width * stiffness / (resolution.span * sigma), _FAN
+def _near_feet(
+    panels: Panels, pieces: _Pieces, x: Array, near: float, stiffness: Array, most_pairs: int
+) -> tuple[Cells, Pairs]:
+    """On each piece the foot stays near its chord, whose inverse tells a point's cells."""
+    # Across a stiff panel the foot leaps while the integrand barely falls, so the panels near it serve far more points.
+    stiffest = largest(stiffness)
+    pads = _largest_nearby(stiffness, panels.edges, near) if stiffest > _STIFF else np.full(len(stiffness), stiffest)
     while True:
-        is_last = needed.max() <= fan
-        parts = np.ceil(needed if is_last else np.minimum(needed / (_LATER_FAN - 1), fan)).astype(np.intp)
-        if not is_last and parts.sum() > _MOST_CELLS / 4:
-            raise UnreachableError("the potential is too stiff to integrate")
-        owner, part = ragged(_FIRST_PART[parts], parts)
-        panel, width = panel[owner], (width / parts)[owner]
-        left = left[owner] + _PLACE[part] * width
-        ends = _TO_ENDS.take(part, axis=0) @ shape.take(owner, axis=0)
-        low, high = np.minimum(ends[:, 0, 1], ends[:, 1, 1]), np.maximum(ends[:, 0, 1], ends[:, 1, 1])
-        if not is_last:  # inside a coarse cell the foot may turn round
-            turns = (np.diff(shape[:, :, 1]).min(axis=1)[owner] <= 0).nonzero()[0]
-            feet = (_TO_NODES.take(part[turns], axis=0) @ shape[owner[turns], :, 1:])[:, :, 0]
-            low[turns], high[turns] = (
-                np.minimum(low[turns], feet.min(axis=1)),
-                np.maximum(high[turns], feet.max(axis=1)),
-            )
-        slack = near * stiffest if pads is None else pads[panel]
-        if len(panels.rough):
-            # Beside a jump or cusp the peak need not be a stationary point, so such a cell serves every row.
-            is_rough = panels.rough.searchsorted(left + width + near) > panels.rough.searchsorted(left - near)
-            slack = np.where(is_rough, np.inf, slack)
-        first, last = x.searchsorted(low - slack), x.searchsorted(high + slack, side="right")
-        # A row whose peak lies past the last panel takes the last cell.
-        first[0], last[-1] = 0, len(x)
-        if is_last:
-            return Cells(panel, left, width, ends[:, :, 0], first, last - first, part if fan == _FAN else None)
-        live = (last > first).nonzero()[0]
-        shape = _TO_NODES.take(part[live], axis=0) @ shape.take(owner[live], axis=0)
-        panel, left, width, needed, fan = (
-            panel[live],
-            left[live],
-            width[live],
-            (needed / parts)[owner[live]],
-            _LATER_FAN,
-        )
+        low, high = pieces.feet.dot(_TO_ENDS).T
+        bend, window = np.abs(pieces.feet.dot(_OFF_CHORD)).max(axis=1), near * stiffness[pieces.panel]
+        slack, is_rising = near * pads[pieces.panel] + bend, high - low > _LEAST_RISE * pieces.width
+        if len(rough := panels.rough):
+            # Beside a jump or cusp the peak need not be a stationary point, so such a piece serves every point.
+            is_rough = rough.searchsorted(pieces.left + pieces.width + near) > rough.searchsorted(pieces.left - near)
+            slack[is_rough], is_rising[is_rough] = np.inf, False
+        first = x.searchsorted(np.minimum(low, high) - slack)
+        last = x.searchsorted(np.maximum(low, high) + slack, side="right")
+        first[0], last[-1] = 0, len(x)  # a point whose peak lies past the last panel takes the last cell
+        is_loose = (pieces.cells > _FAN) & ~(is_rising & (2 * bend < window)) & (last > first)
+        if not np.count_nonzero(is_loose):
+            break
+        pieces = pieces.cut(last > first, np.where(is_loose, _FAN, 1))
+
+    cells, rows = np.ceil(pieces.cells), last - first
+    if not cells.sum() < _MOST_CELLS:
+        raise UnreachableError(TOO_STIFF)
+    _require_few(rows, most_pairs)
+    # In units of cells, along each piece. Where the foot does not rise, a point takes the whole piece.
+    rate = cells / np.where(is_rising, high - low, np.inf)
+    piece, row = ragged(first, rows)
+    centre, most = (x[row] - low[piece]) * rate[piece], cells[piece]
+    centre, half = np.minimum(np.maximum(centre, 0), most), np.where(is_rising, (window + bend) * rate, cells)[piece]
+    # Cells are numbered as if all were made. Those of one point continue or overlap those of the point before.
+    parts = cells.astype(np.intp)
+    offset = (parts.cumsum() - parts)[piece]
+    begin = offset + np.maximum(centre - half, 0).astype(np.intp)
+    end = offset + np.minimum(centre + half + 1, most).astype(np.intp)
+    counts, fresh = end - begin, end - begin
+    _require_few(counts, most_pairs)
+    np.minimum(fresh[1:], differences(end), out=fresh[1:])
+    owner, place = ragged(end - fresh - offset, fresh)
+    owner = piece[owner]
+    width = (pieces.width / cells)[owner]
+    order = row.argsort(kind="stable")
+    pair, cell = ragged((fresh.cumsum() - counts)[order], counts[order])
+    return Cells(pieces.panel[owner], pieces.left[owner] + place * width, width), Pairs(row[order][pair], cell)
+
+
+def _require_few(pairs: Indices, most_pairs: int) -> None:
+    if pairs.sum() > _CANDIDATES * most_pairs:
+        raise UnreachableError("the potential has too many features to integrate")

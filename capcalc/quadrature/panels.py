@@ -1,48 +1,49 @@
 """Piecewise polynomials on Gauss-Legendre panels, and meshes graded toward narrow features."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import legendre
 
-from capcalc.numerics.arrays import Array, Indices, differences, ragged
+from capcalc.numerics.arrays import EMPTY, Array, Indices, differences, ragged
 
 ORDER = 16
 _ROOTS, _ROOT_WEIGHTS = legendre.leggauss(ORDER)
 NODES: Array = (1 + _ROOTS) / 2  # on [0, 1]
 WEIGHTS: Array = _ROOT_WEIGHTS / 2
-_BARYCENTRIC = (-1.0) ** np.arange(ORDER) * np.sqrt((1 - _ROOTS**2) * _ROOT_WEIGHTS)
+CURVATURE, SLOPE, VALUE = 0, 1, 2  # the first columns of a function on panels
+_NODE_COLUMN = NODES[:, None]
+_BARYCENTRIC = ((-1.0) ** np.arange(ORDER) * np.sqrt((1 - _ROOTS**2) * _ROOT_WEIGHTS))[:, None]
 _ONES = np.ones(ORDER)
 _TO_LEGENDRE = np.linalg.inv(legendre.legvander(_ROOTS, ORDER - 1))
 DERIVATIVE: Array = 2 * legendre.legvander(_ROOTS, ORDER - 2) @ legendre.legder(_TO_LEGENDRE)  # on [0, 1]
+_LINE = np.array((_ONES, NODES))
 _OFF_NODE, _ROUNDING = 1e-200, 1e-14
 _GROWTH = 1.2  # a panel is this much wider, per unit of distance from a feature
 
 
 def lagrange(local: Array) -> Array:
     """The weights, on a last axis, that interpolate a panel's nodes at points of [0, 1]."""
-    terms = local[..., None] - NODES
+    terms = local.ravel() - _NODE_COLUMN  # numpy is quicker along the long axis
     terms += _OFF_NODE  # a point on a node then takes that node's value
     np.divide(_BARYCENTRIC, terms, out=terms)
-    terms /= (terms @ _ONES)[..., None]
-    return terms
+    terms *= 1 / _ONES.dot(terms)
+    return terms.T.reshape(*local.shape, ORDER)
 
 
-_DIAGNOSTICS = np.vstack([_TO_LEGENDRE[-2:], lagrange(np.array([0.0, 1.0]))]).T
+_DIAGNOSTICS = np.vstack([_TO_LEGENDRE[-2:], lagrange(np.array([0.0, 1.0]))])
 
 
 def nodes_of(left: Array, width: Array) -> Array:
-    return left[:, None] + width[:, None] * NODES
+    return np.array((left, width)).T.dot(_LINE)
 
 
 def truncation(values: Array) -> tuple[Array, Array, Array]:
     """Each panel's interpolation error, judged by its last Legendre coefficients, and its limits at both ends."""
-    found = values @ _DIAGNOSTICS
-    return np.abs(found[:, 0]) + np.abs(found[:, 1]), found[:, 2], found[:, 3]
+    found = _DIAGNOSTICS.dot(values.T)
+    return np.abs(found[0]) + np.abs(found[1]), found[2], found[3]
 
 
 def interpolate(edges: Array, values: Array, x: Array) -> Array:
@@ -91,7 +92,7 @@ def graded_edges(lower: float, upper: float, centres: Array, widths: Array, fine
 
 def with_joints(edges: Array, joints: Array) -> Array:
     edges = np.sort(np.concatenate((edges, joints[(edges[0] < joints) & (joints < edges[-1])])))
-    return edges[np.append(True, differences(edges) > _ROUNDING * np.abs(edges[1:]))]
+    return np.concatenate((edges[:1], edges[1:][differences(edges) > _ROUNDING * np.abs(edges[1:])]))
 
 
 class Symmetry(NamedTuple):
@@ -106,35 +107,46 @@ class Symmetry(NamedTuple):
         return (0, max(-lower, upper)) if self.even else (lower, upper)
 
 
-@dataclass(frozen=True)
-class Panels:
-    """A function and two derivatives at the nodes of each panel. At `rough` points it may jump or have a cusp."""
+class Panels(NamedTuple):
+    """A function, two derivatives and any further columns, by panel and node. At `rough` points it may jump or have a
+    cusp."""
 
     edges: Array
-    value: Array
-    slope: Array
-    curvature: Array
+    nodes: Array
+    columns: Array
     rough: Array
 
-    @cached_property
-    def nodes(self) -> Array:
-        return nodes_of(self.edges[:-1], differences(self.edges))
+    @classmethod
+    def of(cls, edges: Array, value: Array, slope: Array, curvature: Array, rough: Array = EMPTY) -> "Panels":
+        nodes = nodes_of(edges[:-1], differences(edges))
+        return cls(edges, nodes, np.array((curvature, slope, value)).reshape(3, -1, ORDER).transpose(1, 2, 0), rough)
 
-    def unfolded(self, symmetry: Symmetry, reach: float) -> tuple["Panels", Indices]:
-        """The whole function (a periodic one to within `reach` of its stored period), and each node's stored index."""
-        index = np.arange(self.value.size).reshape(self.value.shape)
-        edges, slope, rough = self.edges, self.slope, self.rough
+    @property
+    def value(self) -> Array:
+        return self.columns[:, :, VALUE]
+
+    @property
+    def slope(self) -> Array:
+        return self.columns[:, :, SLOPE]
+
+    @property
+    def curvature(self) -> Array:
+        return self.columns[:, :, CURVATURE]
+
+    def unfolded(self, symmetry: Symmetry, reach: float, count: int) -> tuple["Panels", Indices]:
+        """The first `count` columns on the whole line (if periodic, to within `reach` of the stored period), and each
+        node's stored index."""
+        edges, nodes, columns, rough = self
+        index, columns = np.arange(nodes.size).reshape(-1, ORDER), columns[:, :, :count]
         if symmetry.even:
-            index = np.concatenate((index[::-1, ::-1], index))
-            edges = np.concatenate((-edges[:0:-1], edges))
-            slope = np.concatenate((-slope[::-1, ::-1], slope))
-            rough = np.concatenate((-rough[::-1], rough))
+            index, columns = (np.concatenate((each[::-1, ::-1], each)) for each in (index, columns))
+            columns[: len(nodes), :, SLOPE] *= -1
+            edges, nodes = np.concatenate((-edges[:0:-1], edges)), np.concatenate((-nodes[::-1, ::-1], nodes))
+            rough = np.concatenate((-rough[::-1], rough)) if len(rough) else rough
         elif symmetry.period:
             copies = math.ceil(reach / symmetry.period) + 1
             shifts = symmetry.period * np.arange(-copies, copies + 1)[:, None]
-            index = np.tile(index, (len(shifts), 1))
-            edges = np.append(shifts + edges[:-1], shifts[-1] + edges[-1])
-            slope, rough = slope.ravel()[index], (shifts + rough).ravel()
-        else:
-            return self, index
-        return Panels(edges, self.value.ravel()[index], slope, self.curvature.ravel()[index], rough), index
+            index, columns = (np.concatenate([each] * len(shifts)) for each in (index, columns))
+            edges, rough = np.append(shifts + edges[:-1], shifts[-1] + edges[-1]), (shifts + rough).ravel()
+            nodes = (shifts + nodes.ravel()).reshape(-1, ORDER)
+        return Panels(edges, nodes, columns, rough), index

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from capcalc.basics.errors import UnreachableError
-from capcalc.numerics.arrays import EMPTY, Array, Indices, differences
+from capcalc.numerics.arrays import EMPTY, Array, Indices, differences, largest
 from capcalc.quadrature.kernel import Kernel
-from capcalc.quadrature.panels import ORDER, Panels, nodes_of, subdivide, truncation
+from capcalc.quadrature.panels import CURVATURE, ORDER, SLOPE, VALUE, Panels, nodes_of, subdivide, truncation
 from capcalc.quadrature.resolution import Resolution
 
-# The columns that a layer hands down. Those from SOURCES on are derivatives in the parameters above it.
-VALUE, SLOPE, CURVATURE, SOURCES = 0, 1, 2, 3
+SOURCES = VALUE + 1  # the columns from here on are derivatives in the parameters above the level
 _MOST_PANELS = 20_000
 _MOST_PASSES = 24
 _MISMATCH = 0.1  # the share of a step between two panels that counts as an error
@@ -39,7 +38,7 @@ class Allowance(NamedTuple):
         error, start, end = truncation(value)
         strictest = max(1 / self.error, math.sqrt(self.tilt / self.squared_error), self.tilt / _EXPONENT_ERROR)
         mismatch = np.abs(start[1:] - end[:-1]) * (_MISMATCH * self.continuous)
-        if max(error.max(), mismatch.max(initial=0)) * strictest <= 1:
+        if max(error.tolist() + mismatch.tolist()) * strictest <= 1 and math.isfinite(largest(error)):
             return EMPTY
         left, right = edges[:-1], edges[1:]
         width = right - left
@@ -51,24 +50,23 @@ class Allowance(NamedTuple):
         # value, and means that even an unlikely panel may not be far off.
         squared = np.sqrt(weight * (self.tilt / self.squared_error))
         excess = error * np.maximum(np.maximum(weight / self.error, squared), self.tilt / _EXPONENT_ERROR)
-        if excess.max() <= 1:
+        if largest(excess) <= 1:
             return EMPTY
         return excess * ((width > _NARROWEST * np.abs(right)) & (error > _ROUNDING * np.abs(value).max(axis=1)))
 
 
-def adapt(edges: Array, allowance: Allowance, columns_at: Callable[[Array], Array]) -> tuple[Array, Array, Indices]:
-    """Split panels until the first column is resolved.
+def adapt(edges: Array, allowance: Allowance, columns_at: Callable[[Array], Array]) -> tuple[Panels, Indices]:
+    """Split panels until the value is resolved.
 
-    Return the edges, the columns by panel and node, and each panel's place among all those that were evaluated.
+    Also return each panel's place among all those that were evaluated.
     """
-    left, width = edges[:-1], differences(edges)
-    found = columns_at(nodes_of(left, width).ravel())
-    found = found.reshape(len(left), ORDER, -1)
-    place, evaluated = np.arange(len(left)), len(left)
+    nodes = nodes_of(edges[:-1], differences(edges))
+    found = columns_at(nodes.ravel()).reshape(len(nodes), ORDER, -1)
+    place, evaluated = np.arange(len(nodes)), len(nodes)
     for _ in range(_MOST_PASSES):
         excess = allowance.excess(edges, found[:, :, VALUE])
-        if not len(excess) or excess.max() <= 1:
-            return edges, found, place
+        if not len(excess) or largest(excess) <= 1:
+            return Panels(edges, nodes, found, EMPTY), place
         if evaluated > _MOST_PANELS or not np.isfinite(excess).all():
             break
         failed = excess > 1
@@ -80,7 +78,7 @@ def adapt(edges: Array, allowance: Allowance, columns_at: Callable[[Array], Arra
         edges = np.append(lefts[order], edges[-1])
         found = np.concatenate((found[~failed], fresh))[order]
         place = np.concatenate((place[~failed], evaluated + np.arange(len(left))))[order]
-        evaluated += len(left)
+        nodes, evaluated = nodes_of(edges[:-1], differences(edges)), evaluated + len(left)
     raise UnreachableError("the potential has features too fine to resolve")
 
 
@@ -90,8 +88,8 @@ def ridges(above: Panels, variance: float, tilt: float) -> tuple[Array, Array]:
         return EMPTY, EMPTY
     y = above.nodes.ravel()
     foot = y - tilt * variance * above.slope.ravel()
-    falling = differences(foot) < 0
-    if not falling.any():
+    falling = foot[1:] < foot[:-1]
+    if not np.count_nonzero(falling):
         return EMPTY, EMPTY
     turns = differences(np.concatenate(([False], falling, [False])).view(np.int8)).nonzero()[0]
     centres = (foot[turns[::2]] + foot[turns[1::2]]) / 2
@@ -103,9 +101,8 @@ def ridges(above: Panels, variance: float, tilt: float) -> tuple[Array, Array]:
 
 class _Block(NamedTuple):
     kernel: Kernel
-    means: Array  # of U and its derivatives in the parameters, under the kernel
+    means: Array  # of U′², U′, U and its derivatives in the parameters, under the kernel
     tilt_change: Array
-    slope_variance: Array
 
 
 class Ascent(NamedTuple):
@@ -119,76 +116,57 @@ class Ascent(NamedTuple):
 
 
 class Layer:
-    """The transform of one level. Call it on any sorted points, in any number of blocks, and then `ascend`."""
+    """The transform of one level. Call it on any sorted points, in any number of blocks, and then `ascend`.
+
+    It hands down the columns that it is given, and two more: the derivative in its tilt, and U′²/2.
+    """
 
     def __init__(
-        self,
-        above: Panels,
-        stored: Indices,
-        sources: Array,
-        variance: float,
-        tilt: float,
-        resolution: Resolution,
-        precise: bool,
+        self, above: Panels, stored: Indices, variance: float, tilt: float, resolution: Resolution, precise: bool
     ) -> None:
-        self._above, self._stored, self._size = above, stored, len(sources)
+        self._above, self._stored, self._blocks = above, stored, list[_Block]()
         self._variance, self._tilt, self._resolution, self._precise = variance, tilt, resolution, precise
-        # U, its sources, and last its slope.
-        self._carried = np.concatenate(
-            (above.value[:, :, None], sources.take(stored, axis=0), above.slope[:, :, None]), axis=2
-        )
-        self._blocks: list[_Block] = []
         # Measured from the sharpest feature, a covariance with y keeps its digits where they matter most.
         self._origin = above.edges[-2 - differences(above.edges)[::-1].argmin()]
-
-    @property
-    def work(self) -> int:
-        return sum(block.kernel.size for block in self._blocks)
-
-    @property
-    def memory(self) -> int:
-        """The bytes that are kept for the pass up."""
-        return sum(block.kernel.memory for block in self._blocks)
+        self.work = self.memory = 0  # kernel entries, and the bytes that are kept for the pass up
 
     def __call__(self, x: Array) -> Array:
-        kernel = Kernel(self._above, x, self._variance, self._tilt, self._resolution, self._carried)
-        slope, y = kernel.sampled[:, -1:], (kernel.y - self._origin)[:, None]
-        found = kernel.apply(np.concatenate((kernel.sampled, y, slope * y, slope * slope), axis=1))
-        means, (mean_y, product, square) = found[:, :-3], found.T[-3:]
-        value, tilt_change = kernel.transform(means[:, 0], self._precise)
-        slope = means[:, -1]
-        self._blocks.append(_Block(kernel, means[:, :-1], tilt_change, square - slope * slope))
+        kernel = Kernel(self._above, x, self._variance, self._tilt, self._resolution)
+        self.work, self.memory = self.work + kernel.size, self.memory + kernel.memory
+        slope, y = kernel.sampled[:, :1], (kernel.y - self._origin)[:, None]
+        means = kernel.apply(np.concatenate((slope * slope, kernel.sampled, y, slope * y), axis=1))
+        below, slope = means.copy(), means[:, SLOPE]
+        below[:, VALUE], tilt_change = kernel.transform(means[:, VALUE], self._precise)
+        self._blocks.append(_Block(kernel, means[:, :-2], tilt_change))
         if len(self._above.rough) and self._tilt:
-            slope, curvature = kernel.derivatives_from_moments()
+            slope, below[:, CURVATURE] = kernel.derivatives_from_moments()
+            below[:, SLOPE] = slope
         else:  # d/dx of K f is Cov(f, y)/s, which also counts the kinks of U
-            curvature = (product - mean_y * slope) / self._variance
-        below = np.empty((len(x), SOURCES + means.shape[1]))
-        below[:, VALUE], below[:, SLOPE], below[:, CURVATURE] = value, slope, curvature
-        below[:, SOURCES:-2], below[:, -2], below[:, -1] = means[:, 1:-1], tilt_change, slope * slope / 2
+            below[:, CURVATURE] = (means[:, -1] - means[:, -2] * slope) / self._variance
+        below[:, -2], below[:, -1] = tilt_change, slope * slope / 2
         return below
 
-    def ascend(self, law: Array, place: Indices | None) -> Ascent:
-        """Push the law of the walk up through the layer. `place` orders the panels, as `adapt` returned it."""
+    def ascend(self, law: Array, place: Indices | None, size: int) -> Ascent:
+        """Push the law of the walk up onto `size` nodes. `place` orders the panels, as `adapt` returned it."""
         if place is not None and len(self._blocks) > 1:
             spread = np.zeros((sum(len(block.kernel.x) for block in self._blocks) // ORDER, ORDER))
             spread[place] = law.reshape(-1, ORDER)
             law = spread.ravel()
-        size = self._carried.shape[2] - 1
-        above, covariance = np.zeros(self._size), np.zeros((size, size))
-        gradient = curvature = slope_variance = 0.0
-        by_rows = self._resolution.has_hessian and place is not None and self._tilt * self._variance < _THIN
+        ascents, start = [], 0
         for block in self._blocks:
-            kernel, rows = block.kernel, len(block.kernel.x)
-            own, law = law[:rows], law[rows:]
-            pushed = kernel.push(own)
-            above += np.bincount(self._stored[kernel.panel].ravel(), kernel.gather(pushed).ravel(), self._size)
-            if self._resolution.has_hessian:
-                sampled = kernel.sampled[:, :-1]
-                covariance += (sampled.T * pushed) @ sampled - (block.means.T * own) @ block.means
-            gradient += float(own @ block.tilt_change)
-            slope_variance += float(own @ block.slope_variance)
-            if by_rows:
-                curvature += float(own @ kernel.tilt_curvature(block.means[:, 0], block.tilt_change))
-        if self._tilt and not by_rows:
-            curvature = (covariance[0, 0] - 2 * gradient) / self._tilt
-        return Ascent(above, covariance, gradient, curvature, slope_variance)
+            ascents.append(self._through(block, law[start : (start := start + len(block.means))], place, size))
+        return ascents[0] if len(ascents) == 1 else Ascent._make(map(sum, zip(*ascents, strict=True)))
+
+    def _through(self, block: _Block, law: Array, place: Indices | None, size: int) -> Ascent:
+        (kernel, means, tilt_change), tilt = block, self._tilt
+        pushed, gradient, slope = kernel.push(law), law.dot(tilt_change), means[:, SLOPE]
+        covariance, curvature = EMPTY, 0.0
+        if self._resolution.has_hessian and place is not None:
+            sampled, own = kernel.sampled[:, VALUE - SLOPE :], means[:, VALUE:]
+            covariance = (sampled.T * pushed) @ sampled - (own.T * law) @ own
+            if tilt * self._variance < _THIN:
+                curvature = law.dot(kernel.tilt_curvature(own[:, 0], tilt_change))
+            else:
+                curvature = (covariance[0, 0] - 2 * gradient) / tilt
+        slope_variance = law.dot(means[:, 0] - slope * slope)
+        return Ascent(kernel.gather(pushed, self._stored, size), covariance, gradient, curvature, slope_variance)

@@ -5,18 +5,20 @@ through the kernels as one more column, and their covariances under the kernels 
 """
 
 import math
+from itertools import accumulate
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
 
 from capcalc.basics.errors import ExhaustedError
-from capcalc.numerics.arrays import EMPTY, Array, Indices, differences
+from capcalc.numerics.arrays import Array, Indices, differences
 from capcalc.parisi.functional.expansion import Expansion
-from capcalc.parisi.functional.layer import CURVATURE, SLOPE, SOURCES, VALUE, Allowance, Ascent, Layer, adapt, ridges
+from capcalc.parisi.functional.layer import SOURCES, Allowance, Ascent, Layer, adapt, ridges
 from capcalc.parisi.functional.path import Path
 from capcalc.potentials.start import ORIGIN, Start
 from capcalc.potentials.terminal import Terminal
-from capcalc.quadrature.panels import DERIVATIVE, ORDER, Panels, Symmetry, graded_edges, subdivide, with_joints
+from capcalc.quadrature.panels import DERIVATIVE, ORDER, VALUE, Panels, Symmetry, graded_edges, subdivide, with_joints
 from capcalc.quadrature.resolution import Resolution
 
 _MOST_MEMORY = 1e9  # bytes
@@ -37,11 +39,11 @@ class Walk(NamedTuple):
     drift: tuple[float, float]  # how far the tilt can carry the walk, to the left and to the right
     start: Start = ORIGIN
     far_drift: tuple[float, float] = (0, 0)  # the same for a walk from the end of the range, if u keeps steepening
+    moves_probes: bool = False  # whether the Hessian is needed in the times of the levels of weight 0
 
 
 class _Level(NamedTuple):
     panels: Panels
-    columns: Array
     place: Indices
 
 
@@ -64,65 +66,66 @@ class Outcome(NamedTuple):
 class _Descent(NamedTuple):
     levels: list[_Level]
     layers: list[Layer]
+    sources: list[int]  # for each column that is carried, its place in the Hessian
     value: float
     start_weights: Array
 
 
 def recurse(walk: Walk, path: Path, resolution: Resolution, scale: float) -> Outcome:
     """Expand U_{−1} around `path`, with errors small beside `scale`."""
-    levels, layers, value, law = _descend(walk, path, resolution, scale)
-    n = path.steps
-    ascents, place = [], None
+    levels, layers, sources, value, law = _descend(walk, path, resolution, scale)
+    ascents, forces, rates, place = [], [], [], None
     for level, layer in zip(levels, layers, strict=True):
-        ascents.append(layer.ascend(law, place))
-        law, place = ascents[-1].law, level.place
-    laws, columns = [each.law for each in ascents], [each.columns.reshape(-1, each.columns.shape[2]) for each in levels]
-    curvatures = [each[:, CURVATURE] for each in columns]
-    own_sources = [*(each[:, -1] for each in columns[:-1]), columns[-1][:, SOURCES]]
-    expansion = Expansion(
-        value,
-        2 * np.array(list(map(np.dot, laws, own_sources))),
-        np.array([(law * each) @ each for law, each in zip(laws, curvatures, strict=True)]),
-        np.array([each.tilt_gradient for each in ascents[1:]]),
-        _hessian(levels, ascents, path) if resolution.has_hessian else np.zeros((2 * n + 1, 2 * n + 1)),
-    )
-    slope_variances, work = np.array([each.slope_variance for each in ascents]), sum(each.work for each in layers)
-    return Outcome(expansion, slope_variances, [each.panels for each in levels], laws, work)
+        ascents.append(layer.ascend(law, place, level.panels.nodes.size))
+        law, place, curvature = ascents[-1].law, level.place, level.panels.curvature.ravel()
+        forces.append(2 * law.dot(level.panels.columns[:, :, SOURCES if level is levels[-1] else -1].ravel()))
+        rates.append(law.dot(curvature * curvature))
+    laws, _, tilt_gradient, _, slope_variances = zip(*ascents, strict=True)
+    panels, hessian = [each.panels for each in levels], np.zeros((2 * path.steps + 1,) * 2)
+    if resolution.has_hessian:
+        hessian[np.array(sources)[:, None], sources] = _hessian(panels, ascents, path, len(sources))
+    expansion = Expansion(value, np.array(forces), np.array(rates), np.array(tilt_gradient[1:]), hessian)
+    return Outcome(expansion, np.array(slope_variances), panels, list(laws), sum(each.work for each in layers))
 
 
-def _hessian(levels: list[_Level], ascents: list[Ascent], path: Path) -> Array:
-    n = path.steps
-    # Rows and columns follow the sources as they were made: the top level, the layer below it, the next level, …
-    hessian = np.zeros((2 * n + 1, 2 * n + 1))
-    for index, (level, ascent) in enumerate(zip(levels, ascents, strict=True)):
-        own, columns = 2 * (n - index), level.columns.reshape(len(ascent.law), -1)
+def _hessian(levels: list[Panels], ascents: list[Ascent], path: Path, size: int) -> Array:
+    """Rows and columns follow the sources as they were made: the top level, the layer below it, the next level, …"""
+    hessian = np.zeros((size, size))
+    hessian[0, 0] = ascents[-1].law.dot(levels[-1].columns[:, :, SOURCES + 1].ravel())
+    for index, (level, ascent, tilt) in enumerate(zip(levels, ascents, path.tilts.tolist(), strict=True)):
+        carried = len(ascent.covariance) - 1 if index else size
         if index:
-            hessian[: own + 1, : own + 1] += path.tilts[index] * ascent.covariance[1:, 1:]
-            hessian[own + 1, : own + 1] += ascent.covariance[0, 1:]
-            hessian[own + 1, own + 1] += ascent.tilt_curvature
-        if index == n:
-            hessian[0, 0] += ascent.law @ columns[:, SOURCES + 1]
-        else:  # E U′ ∂_x v, for each earlier source v
-            weighted = ascent.law * columns[:, SLOPE]
-            flux = (weighted.reshape(-1, ORDER) @ DERIVATIVE) / differences(level.panels.edges)[:, None]
-            hessian[own, :own] += flux.ravel() @ columns[:, SOURCES:-1]
-            hessian[own, own] += (weighted * columns[:, SLOPE]) @ columns[:, CURVATURE]
-    order = np.concatenate((np.arange(2 * n, -1, -2), np.arange(2 * n - 1, 0, -2)))
-    return np.where(np.tri(2 * n + 1, dtype=bool), hessian, hessian.T)[order][:, order]
+            hessian[:carried, :carried] += tilt * ascent.covariance[1:, 1:]
+            hessian[carried, :carried] += ascent.covariance[0, 1:]
+            hessian[carried, carried] += ascent.tilt_curvature
+        own = level.columns.shape[2] - SOURCES - 1
+        if index < path.steps and own < carried:  # E U′ ∂_x v, for each earlier source v
+            weighted = ascent.law.reshape(-1, ORDER) * level.slope
+            flux = weighted.dot(DERIVATIVE) / differences(level.edges)[:, None]
+            hessian[own, :own] += flux.ravel() @ level.columns.reshape(flux.size, -1)[:, SOURCES:-1]
+            hessian[own, own] += np.vdot(weighted * level.slope, level.curvature)
+    rank = np.arange(size)
+    return np.where(rank[:, None] >= rank, hessian, hessian.T)
 
 
 class _Mesher:
     """Lays out the panels of each level, from the top down."""
 
     def __init__(self, walk: Walk, path: Path, resolution: Resolution, scale: float) -> None:
-        self._walk, self._tilts, self._resolution, self._scale = walk, path.tilts, resolution, scale
-        self.variances = variances = np.maximum(path.variances, _EMPTY_AFTER_START if walk.start.time else _EMPTY)
-        variances[1:] = np.maximum(variances[1:], _EMPTY_SHARE * variances[:-1].cumsum())
-        self._times = walk.start.time + variances.cumsum()
+        self._walk, self._resolution, self._scale = walk, resolution, scale
+        # There are few levels, so plain floats are several times faster than arrays.
+        self.tilts: list[float] = path.tilts.tolist()
+        variances = np.maximum(path.variances, _EMPTY_AFTER_START if walk.start.time else _EMPTY).tolist()
+        self.variances: list[float] = [
+            max(each, _EMPTY_SHARE * (total - each))
+            for each, total in zip(variances, accumulate(variances), strict=True)
+        ]
+        self._times = [walk.start.time + each for each in accumulate(self.variances)]
         # Each level covers all that the kernels of the level below it can reach.
-        self._spread = ((resolution.reach + _OVERHANG) * np.sqrt(variances).cumsum()).tolist()
-        self._shares = ((path.tilts * variances).cumsum() / path.freedom).tolist()  # of the drift, at a steady pace
-        self._pushes = np.minimum((path.tilts > 0).cumsum(), _MOST_PUSHES).tolist()
+        self._spread = [(resolution.reach + _OVERHANG) * each for each in accumulate(map(math.sqrt, self.variances))]
+        # Of the drift, at a steady pace.
+        self._shares = [each / path.freedom for each in accumulate(map(mul, self.tilts, self.variances))]
+        self._pushes = [min(each, _MOST_PUSHES) for each in accumulate(each > 0 for each in self.tilts)]
 
     def level(self, index: int, centres: Array, widths: Array, layer: Layer | None) -> _Level:
         """The level below a layer; with none, the top."""
@@ -144,12 +147,13 @@ class _Mesher:
             _SQUARED_ERROR * resolution.noise * self._scale,
             (lower, upper) if walk.symmetry.period else walk.drift if pushed else (0, 0),
             self._times[index],
-            self._tilts[index],
+            self.tilts[index],
             layer is not None,
         )
-        edges, columns, place = adapt(edges, allowance, layer or (lambda x: np.array(walk.terminal.columns(x)).T))
-        function = columns[:, :, VALUE], columns[:, :, SLOPE], columns[:, :, CURVATURE]
-        return _Level(Panels(edges, *function, EMPTY if layer else walk.terminal.rough), columns, place)
+        if layer:
+            return _Level(*adapt(edges, allowance, layer))
+        panels, place = adapt(edges, allowance, lambda x: walk.terminal.columns(x).stacked)
+        return _Level(panels._replace(rough=walk.terminal.rough), place)
 
 
 def _capped(edges: Array, lower: float, upper: float, widest: float) -> Array:
@@ -165,24 +169,22 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> _D
     centres, joints = np.concatenate((terminal.centres, terminal.joints)), np.zeros(len(terminal.joints))
     at_joints = (_AT_JOINTS_FOR_LAWS if resolution.is_for_law else _AT_JOINTS) * math.sqrt(mesher.variances[-1])
     level = mesher.level(path.steps, centres, np.concatenate((terminal.widths, joints + at_joints)), None)
-    panels, sources = level.panels, level.columns[:, :, SOURCES : SOURCES + 1]
-    widths = np.concatenate((terminal.widths, joints))
-    levels, layers, memory = [level], [], 0
-    for index in range(path.steps, -1, -1):
-        variance, tilt = float(mesher.variances[index]), float(path.tilts[index])
-        above, stored = panels.unfolded(walk.symmetry, resolution.reach * math.sqrt(variance))
-        carried = sources.reshape(-1, sources.shape[2])[:, : None if resolution.has_hessian else 0]
-        layers.append(Layer(above, stored, carried, variance, tilt, resolution, tilt * scale < _WEAK_TILT))
+    widths, n = np.concatenate((terminal.widths, joints)), path.steps
+    levels, layers, sources, memory = [level], [], [n], 0
+    for index in range(n, -1, -1):
+        variance, tilt = mesher.variances[index], mesher.tilts[index]
+        count = SOURCES + len(sources) * (resolution.has_hessian and index > 0)
+        above, stored = level.panels.unfolded(walk.symmetry, resolution.reach * math.sqrt(variance), count)
+        layers.append(Layer(above, stored, variance, tilt, resolution, tilt * scale < _WEAK_TILT))
         widths = np.hypot(widths, resolution.feature * math.sqrt(variance))
         if index:
             new_centres, new_widths = ridges(above, variance, tilt)
             if len(new_centres):
                 centres, widths = np.append(centres, new_centres), np.append(widths, resolution.feature * new_widths)
-            level = mesher.level(index - 1, centres, widths, layers[-1])
-            panels, sources = level.panels, level.columns[:, :, SOURCES:]
-            levels.append(level)
-            memory += layers[-1].memory + 2 * level.columns.nbytes
+            levels.append(level := mesher.level(index - 1, centres, widths, layers[-1]))
+            sources += [n + index, index - 1][: 1 + bool(walk.moves_probes or path.weights[index - 1])]
+            memory += layers[-1].memory + 2 * level.panels.columns.nbytes
             if memory > _MOST_MEMORY:
                 raise ExhaustedError("memory")
     points, weights = walk.start.rule(centres, widths)
-    return _Descent(levels[::-1], layers[::-1], float(weights @ layers[-1](points)[:, VALUE]), weights)
+    return _Descent(levels[::-1], layers[::-1], sources, float(weights.dot(layers[-1](points)[:, VALUE])), weights)

@@ -42,7 +42,7 @@ def _from(
     terminal: Terminal, point: Path, resolution: Resolution, scale: float, largest: float = 1, is_even: bool = True
 ) -> Outcome:
     drift, pace = largest * float(point.tilts @ point.variances), largest * point.freedom  # |U′| ≤ largest
-    walk = Walk(terminal, Symmetry(even=is_even), (-drift, drift), far_drift=(-pace, pace))
+    walk = Walk(terminal, Symmetry(even=is_even), (-drift, drift), far_drift=(-pace, pace), moves_probes=True)
     wider = resolution._replace(cutoff=resolution.cutoff + _EXTRA_CUTOFF)
     return recurse(walk, point, wider, _ACCURACY * scale)
 
