@@ -17,7 +17,7 @@ from capcalc.quadrature.resolution import FINE, STANDARD
 
 _POINTS = 400
 _RANGE = 8  # standard deviations
-_RESOLUTION = STANDARD._replace(widest=0.35, most_pairs=FINE.most_pairs).without_hessian
+_RESOLUTION = STANDARD._replace(widest=0.35, most_pairs=FINE.most_pairs).on_panels.without_hessian
 _LEAST_SCALE = 1e-9
 _SEARCHED, _TAILS = np.linspace(-60, 60, 2401), (1e-7, 1 - 1e-7)  # where the law is looked for, and what is cut off
 _NEAR_WALLS, _NEAR_MANY_WALLS = np.geomspace(1e-5, 0.1, 25), np.array([1e-9])
@@ -142,7 +142,7 @@ def _ground_law(mark: Mark, outcome: Outcome, at: Iterate) -> _Law:
 def gibbs_rule(at: Iterate) -> tuple[Array, Array]:
     """Points and weights that give the mean of a smooth function of h, at a finite temperature and with no marks."""
     mark, path = at.objective.marks[0], at.channel_path
-    outcome = at.objective.recursion(mark, path, at.resolution.without_hessian, at.scale, folded=False)
+    outcome = at.objective.recursion(mark, path, at.resolution.on_panels.without_hessian, at.scale, folded=False)
     if not path.tail:
         return outcome.top.nodes.ravel(), outcome.top_law
     edges, weights = _after_last_kernel(mark.potential, outcome, path.tail)

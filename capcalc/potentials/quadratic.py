@@ -62,7 +62,10 @@ class PiecewiseQuadratic(Potential):
     def smoothed(self, variance: float, resolution: Resolution) -> Terminal:
         self._require_finite(variance)
         centres, widths = self.smoothed_features(variance)
-        return Terminal(lambda x: self._smooth(x, variance), centres, resolution.feature * widths)
+        smoothness = min([math.sqrt(variance), *widths.tolist()])
+        return Terminal(
+            lambda x: self._smooth(x, variance), centres, resolution.feature * widths, smoothness=smoothness
+        )
 
     def smoothed_features(self, variance: float) -> tuple[Array, Array]:
         """Where the smoothed potential varies quickly, and over what length."""

@@ -106,7 +106,7 @@ class Tabulated(Potential):
 
         centres, widths = self.features
         widths = np.hypot(np.append(widths, 0 * rough), resolution.feature * math.sqrt(variance))
-        return Terminal(columns, np.append(centres, rough), widths)
+        return Terminal(columns, np.append(centres, rough), widths, smoothness=math.sqrt(variance))
 
     def arcs(self, c: float) -> Arcs:
         y, concave = self._panels.nodes.ravel(), c * self._panels.curvature.ravel() < 1

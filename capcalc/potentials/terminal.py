@@ -33,3 +33,4 @@ class Terminal(NamedTuple):
     widths: Array  # and how wide a panel may be there
     joints: Array = EMPTY  # where it is not smooth, so that a panel must end
     rough: Array = EMPTY  # the joints at which it jumps or has a cusp
+    smoothness: float = 0.0  # if it is as smooth as a wall under a Gaussian of this standard deviation

@@ -13,6 +13,7 @@ class Resolution(NamedTuple):
     most_pairs: int  # of a point and a cell. Finer nodes get more, so that a path that was found can be checked
     widest: float = math.inf  # a cap on panel widths, for when the law of the walk must be resolved too
     has_hessian: bool = True  # without it a pass costs n, not n³
+    has_lattices: bool = False  # whether smooth levels may lie on lattices, which are quicker than panels
 
     @property
     def reach(self) -> float:
@@ -27,12 +28,18 @@ class Resolution(NamedTuple):
     def without_hessian(self) -> "Resolution":
         return self._replace(has_hessian=False)
 
+    @property
+    def on_panels(self) -> "Resolution":
+        return self._replace(has_lattices=False)
+
     def for_rare_events(self, probability: float) -> "Resolution":
         """Reach far enough to keep relative accuracy in an event of this probability."""
         return self._replace(cutoff=self.cutoff - math.log(probability))
 
 
-STANDARD = Resolution(span=7.0, cutoff=25.0, feature=2.0, truncation=2e-6, noise=1e-11, most_pairs=400_000)
+STANDARD = Resolution(
+    span=7.0, cutoff=25.0, feature=2.0, truncation=2e-6, noise=1e-11, most_pairs=400_000, has_lattices=True
+)
 FINE = Resolution(span=6.0, cutoff=30.0, feature=1.5, truncation=6e-8, noise=2e-13, most_pairs=900_000)
 FINEST = Resolution(span=4.5, cutoff=36.0, feature=1.1, truncation=1e-9, noise=2e-14, most_pairs=1_500_000)
 _STANDARD_LIMIT = 5e-10

@@ -36,7 +36,7 @@ class Jammed(NamedTuple):
 def _by_node(sample: Sample) -> Array:
     """λ, and the shares of contacts and of walks beside a wall: at the top continuum's nodes, or at overlap 1."""
     objective, path, mark = sample.at.objective, sample.at.channel_path, sample.at.objective.marks[0]
-    outcome, wall = objective.recursion(mark, path, RESOLUTION, sample.at.scale), mark.potential
+    outcome, wall = objective.recursion(mark, path, RESOLUTION.on_panels, sample.at.scale), mark.potential
     assert isinstance(wall, SetPotential)
     freedom, found = path.tail + np.append(suffix_sums((path.tilts * path.variances)[1:]), 0), []
     for level in sample.nodes[-1] if sample.shape.reaches_end else [path.steps]:

@@ -23,6 +23,7 @@ from capcalc.parisi.priors.base import Prior
 from capcalc.parisi.priors.ising_fields import from_site
 from capcalc.parisi.temperature import FINITE
 from capcalc.potentials.terminal import Terminal, TopColumns
+from capcalc.quadrature.panels import CURVATURE
 from capcalc.quadrature.resolution import FINE, Resolution
 from capcalc.quadrature.rules import normal_density
 
@@ -81,7 +82,8 @@ class Site(NamedTuple):
         is_distinct = -self.multiplier * gaps**2 > _DISTINCT
         merged = _SWITCH_WIDTH * (1 / span + math.sqrt(max(-self.multiplier, 0)))
         centres = np.append(centres[is_distinct], self.multiplier * (self.statistic[0] - self.statistic[-1]) / span)
-        return Terminal(self.columns, centres, resolution.feature * np.append(widths[is_distinct], merged))
+        widths = np.append(widths[is_distinct], merged)
+        return Terminal(self.columns, centres, resolution.feature * widths, smoothness=2 * widths.min())
 
     def shares(self, outcome: Outcome) -> Array:
         shares = outcome.top_law @ self.law(outcome.top.nodes.ravel())[1]
@@ -95,7 +97,7 @@ class _Trial(NamedTuple):
 
     @property
     def tail(self) -> float:
-        return float(self.outcome.top_law @ self.outcome.top.curvature.ravel())
+        return float(self.outcome.top_law @ self.outcome.top.columns[..., CURVATURE].ravel())
 
 
 def _trial(site: Site, point: Path, resolution: Resolution) -> _Trial:

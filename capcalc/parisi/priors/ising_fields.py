@@ -7,13 +7,15 @@ import numpy as np
 from capcalc.formulas.tree import log_cosh
 from capcalc.numerics.arrays import EMPTY, Array
 from capcalc.parisi.functional.expansion import Expansion
+from capcalc.parisi.functional.mesher import Walk
 from capcalc.parisi.functional.path import GroundPath, Path
-from capcalc.parisi.functional.recursion import Outcome, Walk, recurse
+from capcalc.parisi.functional.recursion import Outcome, recurse
 from capcalc.potentials.terminal import Terminal, TopColumns
 from capcalc.quadrature.panels import Symmetry
 from capcalc.quadrature.resolution import Resolution
 
 _CENTRES, _WIDTHS = np.array([0.0, 4.0, 9.0]), np.array([0.25, 0.9, 2.0])  # the features of log cosh
+_SMOOTHNESS = 0.45
 _EXTRA_CUTOFF = 8  # an unlikely return to 0 decides the tail, and a wide kernel must still see log cosh's narrow core
 _ACCURACY = 0.1  # of the field's recursion, relative to that of the channel
 _LEAST_SCALE = 1e-12
@@ -27,7 +29,7 @@ def _log_cosh(resolution: Resolution) -> Terminal:
         # The source (U′² − 1)/2 gives 1 − q_n with relative accuracy.
         return TopColumns(log_cosh(x), slope, sech_squared, -sech_squared / 2, slope * slope * sech_squared)
 
-    return Terminal(columns, _CENTRES, resolution.feature * _WIDTHS)
+    return Terminal(columns, _CENTRES, resolution.feature * _WIDTHS, smoothness=_SMOOTHNESS)
 
 
 def _absolute_value(sliver: float) -> Terminal:

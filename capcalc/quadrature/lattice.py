@@ -1,0 +1,44 @@
+"""Functions stored on evenly spaced nodes. Against a Gaussian a few nodes wide, their plain sum is exact to rounding."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from capcalc.numerics.arrays import Array
+
+_ORDER = 16
+_DIFFERENCE = np.array([math.comb(_ORDER, k) * (-1) ** k / 2**_ORDER for k in range(_ORDER + 1)])
+_FEWEST = 48  # nodes: fewer would save no time
+_FAINTEST = 700.0  # exp(−this) is still a normal float
+
+
+class Lattice(NamedTuple):
+    """The columns are as on panels, by node. An even function is stored on x > 0."""
+
+    nodes: Array
+    columns: Array
+    is_even: bool
+
+    def gaussians(self, x: Array, variance: float) -> tuple[Array, Array]:
+        """exp(−(y − x)²/2s) by point and node: as it acts on the function's even columns, and on its odd ones."""
+        unit = 1 / math.sqrt(2 * variance)
+        weights = ((np.concatenate((x, -x)) if self.is_even else x) * unit)[:, None] - self.nodes * unit
+        weights *= weights
+        np.exp(np.negative(np.minimum(weights, _FAINTEST, out=weights), out=weights), out=weights)
+        if not self.is_even:
+            return weights, weights
+        near, mirrored = weights[: len(x)], weights[len(x) :]
+        return near + mirrored, near - mirrored
+
+    def roughness(self, column: int) -> tuple[Array, Array]:
+        """Inner nodes, and the size near each of the fastest ripple that the lattice can hold."""
+        nodes, values, half = self.nodes, self.columns[:, column], _ORDER // 2
+        if self.is_even:
+            return nodes[:-half], np.abs(np.correlate(np.concatenate((values[half - 1 :: -1], values)), _DIFFERENCE))
+        return nodes[half:-half], np.abs(np.correlate(values, _DIFFERENCE))
+
+
+def spaced(lower: float, upper: float, spacing: float) -> Array:
+    count = max(math.ceil((upper - lower) / spacing), _FEWEST)
+    return np.arange(1 / 2, count) * ((upper - lower) / count) + lower
