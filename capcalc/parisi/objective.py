@@ -10,7 +10,7 @@ import numpy as np
 from capcalc.basics.errors import ExhaustedError, UnreachableError
 from capcalc.basics.overlap_path import OverlapPath
 from capcalc.channels.base import Mark, Rule
-from capcalc.numerics.arrays import Array
+from capcalc.numerics.arrays import TINY, Array
 from capcalc.parisi.functional.expansion import Expansion
 from capcalc.parisi.functional.mesher import Walk
 from capcalc.parisi.functional.path import Path
@@ -158,6 +158,13 @@ class Iterate:
     def replicon(self) -> Array:
         """At each level, α E U″² over its critical value, less 1. Where it is positive, the level would split."""
         return (self.rest.force_rate / -self.cost.force_rate - 1)[: len(self.path.weights)]
+
+    @property
+    def strongest_force(self) -> float:
+        """A bound on the force of all the terms but A, at any overlap."""
+        model, marks = self.objective.model, self.objective.marks
+        square = sum(mark.probability * mark.potential.steepest**2 for mark in marks)
+        return model.combination.field**2 + self.multiplier * model.prior.correlation.top_slope * (square + TINY)
 
     @cached_property
     def raw_gradient(self) -> Array:

@@ -61,7 +61,7 @@ class _Finite(Temperature):
         return [length * each for each in shares]
 
 
-_wall_envelope = lru_cache(maxsize=64)(hopf_lax)  # c is held, so one serves a whole search
+_envelope = lru_cache(maxsize=256)(hopf_lax)  # scans, checks and differences all come back to the same c
 
 
 class _Zero(Temperature):
@@ -72,9 +72,7 @@ class _Zero(Temperature):
         return zero
 
     def top(self, potential: Potential, path: Path, resolution: Resolution) -> Terminal:
-        if potential.hard:
-            return _wall_envelope(potential, path.tail)
-        return hopf_lax(potential, path.tail, float(path.tilts[-1]))
+        return _envelope(potential, path.tail, 0 if potential.hard else float(path.tilts[-1]))
 
     def symmetric_path(self, tail: float, length: float) -> Path:
         return GroundPath(np.array([length]), EMPTY, tail)

@@ -1,5 +1,6 @@
 """What the recursion needs to know about a potential."""
 
+import math
 from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import NamedTuple
@@ -16,6 +17,7 @@ FARTHEST = 1e4  # no projection is followed beyond this
 _HALF = np.concatenate((np.arange(0.01, 10, 0.04), np.geomspace(10, FARTHEST, 200)))
 SURVEY: Array = np.concatenate((-_HALF[::-1], _HALF))
 _STEEPENING_AT, _STEEPENING = np.array([1, 4, 16]), 4.2  # a straight line gives 4
+_UNSEEN_JUMP = 1e-11  # as a distance along the steepest slope
 STARTS = np.array([-1, -0.6, -0.3, -0.1, 0, 0.1, 0.3, 0.6, 1])  # of walks, in units of the reach
 
 
@@ -126,6 +128,19 @@ class Potential(ABC):
             if outer - middle > _STEEPENING * (middle - inner) > 0:
                 return True
         return False
+
+    @property
+    @abstractmethod
+    def _steepest_piece(self) -> float: ...
+
+    @cached_property
+    def steepest(self) -> float:
+        """The most that |u′| can be: ∞ if u jumps, or keeps steepening."""
+        if self.hard or self.steepens:
+            return math.inf
+        slope, ends = self._steepest_piece, self.upper[:-1]
+        is_continuous = (np.abs(self.steps[0]) <= _UNSEEN_JUMP * slope * np.maximum(np.abs(ends), 1)).all()
+        return slope if is_continuous else math.inf
 
     def drift(self, freedom: float, reach: float) -> tuple[float, float]:
         """How far left and right the tilt can carry a walk from within `reach` of 0. `freedom` is c + ∫μ, or ∫γ."""

@@ -36,6 +36,11 @@ class PiecewiseQuadratic(Potential):
     def features(self) -> tuple[Array, Array]:
         return EMPTY, EMPTY
 
+    @property
+    def _steepest_piece(self) -> float:
+        reach = np.maximum(np.abs(self.lower - self.origin), np.abs(self.upper - self.origin))
+        return float((np.abs(self.slope) + np.abs(self.curvature) * np.where(self.curvature, reach, 0)).max())
+
     def arcs(self, c: float) -> Arcs:
         self._require_finite(c)
         return Arcs(np.arange(len(self.lower)), self.lower, self.upper)

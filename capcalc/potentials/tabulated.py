@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from capcalc.basics.errors import UnreachableError
-from capcalc.numerics.arrays import TINY, Array, Indices, Mask, differences
+from capcalc.numerics.arrays import TINY, Array, Indices, Mask, differences, largest
 from capcalc.numerics.roots import rising_roots
 from capcalc.potentials.admission import square_coefficients
 from capcalc.potentials.base import Arcs, Potential
@@ -26,6 +26,7 @@ _CURVED, _FEATURE = 1e-7, 1.5  # a panel that is this far from a parabola marks 
 _MOMENT_SPAN, _MOMENT_CUTOFF = 5.0, 8  # derivatives come from the kernel's moments, which need a more exact kernel
 _LEAST_STIFFNESS, _LOCATED, _ROUNDING = 1e-3, 1e-8, 1e-14
 _MOST_PARABOLAS = 16
+_BETWEEN_NODES = 1.1  # how much more a resolved function can be there
 _SPAN, _BESIDE, _FLAT = 0.49, 0.125, 1e-12  # where a piece's parabola is read, and what counts as no change
 _FITS, _FITS_FAR = 1e-11, 1e-8
 
@@ -64,6 +65,10 @@ class Tabulated(Potential):
     @cached_property
     def square_coefficients(self) -> tuple[float, float]:
         return square_coefficients(self._function.tree)
+
+    @property
+    def _steepest_piece(self) -> float:
+        return _BETWEEN_NODES * largest(np.abs(self._panels.slope))
 
     def anywhere(self, y: Array) -> Array:
         found = self._function(y)

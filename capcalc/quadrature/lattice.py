@@ -1,4 +1,4 @@
-"""Functions stored on evenly spaced nodes. Against a Gaussian a few nodes wide, their plain sum is exact to rounding."""
+"""Functions stored on evenly spaced nodes. Under a Gaussian wider than their spacing, a plain sum is exact."""
 
 import math
 from typing import NamedTuple
@@ -9,7 +9,6 @@ from capcalc.numerics.arrays import Array
 
 _ORDER = 16
 _DIFFERENCE = np.array([math.comb(_ORDER, k) * (-1) ** k / 2**_ORDER for k in range(_ORDER + 1)])
-_FEWEST = 48  # nodes: fewer would save no time
 _FAINTEST = 700.0  # exp(−this) is still a normal float
 
 
@@ -37,8 +36,3 @@ class Lattice(NamedTuple):
         if self.is_even:
             return nodes[:-half], np.abs(np.correlate(np.concatenate((values[half - 1 :: -1], values)), _DIFFERENCE))
         return nodes[half:-half], np.abs(np.correlate(values, _DIFFERENCE))
-
-
-def spaced(lower: float, upper: float, spacing: float) -> Array:
-    count = max(math.ceil((upper - lower) / spacing), _FEWEST)
-    return np.arange(1 / 2, count) * ((upper - lower) / count) + lower

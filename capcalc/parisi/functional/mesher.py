@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capcalc.numerics.arrays import Array, Indices, differences, largest
+from capcalc.numerics.arrays import EMPTY, TINY, Array, Indices, differences, largest
 from capcalc.parisi.functional.layer import Layer, PanelLayer
 from capcalc.parisi.functional.path import Path
 from capcalc.parisi.functional.refinement import Allowance, adapt, ridges
 from capcalc.potentials.start import ORIGIN, Start
 from capcalc.potentials.terminal import Terminal
-from capcalc.quadrature.lattice import Lattice, spaced
+from capcalc.quadrature.lattice import Lattice
 from capcalc.quadrature.panels import CURVATURE, VALUE, Panels, Symmetry, graded_edges, subdivide, with_joints
 from capcalc.quadrature.resolution import Resolution
 
@@ -25,9 +25,11 @@ _SQUARED_ERROR = 30  # in units of the noise
 _AT_JOINTS, _AT_JOINTS_FOR_LAWS = 200, 0.1  # the panels beside a joint, in standard deviations of the top layer
 _FINER_FOR_LAWS, _LAW_REACH = 3.0, 6.5  # how much finer the panels are, and within how many standard deviations
 
-_SPACING, _FEATURE_SPACING = 0.75, 0.5  # in standard deviations: of the kernel, and of the smoothing of a feature
+_FEATURE = 1.5  # a feature needs this many times the nodes that a Gaussian of its width does
+_RIPPLE = 1.3  # that a lattice may have, in square roots of the noise
+_FEWEST_NODES = 48  # fewer would save no time
 _SMALL_LATTICE, _LARGEST_LATTICE = 200, 600  # nodes: up to the first it is quicker than panels
-_FAINT = 1e-4  # below this tilt × variance, a lattice would lose the derivative in the tilt
+_FAINT = 1e-15  # below this tilt × variance × noise, a lattice would lose the derivative in the tilt
 _STEEPEST = 300.0  # the most that tilt × U may vary over a lattice
 _RIDGE = 3.2  # a ridge of curvature k, made by the tilt m, is like a feature of variance 1/(this m k)
 _FINER_LATTICE, _FINER_PER_DECADE = 0.85, 0.8
@@ -69,14 +71,14 @@ class Mesher:
         self._times = list(accumulate(self.variances))
         self._areas = list(accumulate(map(mul, self.tilts, self.variances)))
         self._pushes = list(accumulate(each > 0 for each in self.tilts))
-        self._spans = self._lattice_spans() if resolution.has_lattices and not walk.symmetry.period else []
+        self._spans = self._lattice_spans() if resolution.spacing and not walk.symmetry.period else []
         # The features of the last level, and the standard deviation of the sharpest.
         terminal = walk.terminal
         self.centres, self.widths = terminal.centres, terminal.widths
         if len(terminal.joints):
             self.centres = np.concatenate((terminal.centres, terminal.joints))
             self.widths = np.concatenate((terminal.widths, 0 * terminal.joints))
-        self._smoothness, self._last = terminal.smoothness, None
+        self._smoothness = terminal.smoothness
 
     def _span(self, index: int, spread: float, pushes: int) -> tuple[float, float]:
         walk, share = self._walk, self._areas[index] / self._path.freedom  # of the drift, at a steady pace
@@ -87,23 +89,23 @@ class Mesher:
 
     def _lattice_spans(self) -> list[tuple[float, float]]:
         """Of the lowest levels, as far up as each kernel allows a small lattice. They cover only the likely walks."""
-        spans, reach = [], self._resolution.reach + _OVERHANG
+        spans, resolution, reach = [], self._resolution, self._resolution.reach + _OVERHANG
         for index, (variance, tilt) in enumerate(zip(self.variances, self.tilts, strict=True)):
             lower, upper = self._span(index, reach * math.sqrt(self._times[index]), 1)
-            if upper - lower > _SMALL_LATTICE * _SPACING * math.sqrt(variance) or 0 < tilt * variance < _FAINT:
+            is_large = upper - lower > _SMALL_LATTICE * resolution.spacing * math.sqrt(variance)
+            if is_large or 0 < tilt * variance * resolution.noise < _FAINT:
                 break
             spans.append((lower, upper))
         return spans
 
-    def _allowance(self, index: int, continuous: bool, core: tuple[float, float] | None = None) -> Allowance:
-        walk, resolution = self._walk, self._resolution
+    def _allowance(self, index: int, error: float, core: tuple[float, float] | None = None) -> Allowance:
         return Allowance(
-            resolution.truncation * self._scale,
-            _SQUARED_ERROR * resolution.noise * self._scale,
-            core or (walk.drift if self._pushes[index] else (0, 0)),
-            walk.start.time + self._times[index],
+            error * self._scale,
+            _SQUARED_ERROR * self._resolution.noise * self._scale,
+            core or (self._walk.drift if self._pushes[index] else (0, 0)),
+            self._walk.start.time + self._times[index],
             self.tilts[index],
-            continuous,
+            index + 1 < len(self.tilts),
         )
 
     def top(self) -> Level:
@@ -114,23 +116,26 @@ class Mesher:
 
         if lattice := self._lattice(index, columns_at, _SMALL_LATTICE):
             return Level(lattice)
-        # Even an exact parabola is graded toward its joints, or the rounding of its far values would swamp the near ones.
+        # Even a parabola is graded toward its joints, or the rounding of its far values would swamp the near ones.
         beside = (_AT_JOINTS_FOR_LAWS if self._resolution.is_for_law else _AT_JOINTS) * math.sqrt(self.variances[-1])
         widths = np.concatenate((terminal.widths, 0 * terminal.joints + beside))
         panels, place = self._panels(index, widths, columns_at, terminal.joints)
-        return Level(panels._replace(rough=terminal.rough), place)
+        return Level(Panels(*panels[:-1], terminal.rough), place)
 
     def below(self, above: Level, layer: Layer, index: int) -> Level:
         """The level that a layer makes, which has this index."""
         variance, tilt = self.variances[index + 1], self.tilts[index + 1]
-        self.smooth(index + 1)
+        self.widen(index + 1)
         smoothed = math.hypot(self._smoothness, math.sqrt(variance))
+
+        def anew(x: Array) -> Array:
+            layer.forget()
+            return layer(x)
+
         if not isinstance(layer, PanelLayer):
-            curvature = tilt * largest(above.mesh.columns[:, CURVATURE])
-            self._smoothness = (
-                min(smoothed, max(self._smoothness, (_RIDGE * curvature) ** -0.5)) if curvature > 0 else smoothed
-            )
-            if lattice := self._lattice(index, layer, _LARGEST_LATTICE):
+            ridge = max(_RIDGE * tilt * largest(above.mesh.columns[:, CURVATURE]), TINY) ** (-1 / 2)
+            self._smoothness = min(smoothed, max(self._smoothness, ridge))
+            if lattice := self._lattice(index, anew, _LARGEST_LATTICE):
                 return Level(lattice)
             raise PanelsNeededError
         centres, widths = ridges(layer.above, variance, tilt)
@@ -138,50 +143,50 @@ class Mesher:
             self.centres = np.concatenate((self.centres, centres))
             self.widths = np.concatenate((self.widths, self._resolution.feature * widths))
         self._smoothness = min([smoothed, *widths.tolist()])
-        if lattice := self._lattice(index, layer, _SMALL_LATTICE):
+        if lattice := self._lattice(index, anew, _SMALL_LATTICE):
             return Level(lattice)
         layer.forget()
-        return Level(*self._panels(index, self.widths, layer, None))
+        return Level(*self._panels(index, self.widths, layer, EMPTY))
 
-    def smooth(self, index: int) -> None:
-        """Widen the features by a layer's Gaussian."""
+    def widen(self, index: int) -> None:
+        """The features, by a layer's Gaussian."""
         self.widths = np.hypot(self.widths, self._resolution.feature * math.sqrt(self.variances[index]))
 
     def _lattice(self, index: int, columns_at: Callable[[Array], Array], most_nodes: int) -> Lattice | None:
+        """The level on a lattice, made finer until it is resolved; None if that takes too many nodes."""
         if index >= len(self._spans) or not self._smoothness:
             return None
-        (lower, upper), is_even = self._spans[index], self._walk.symmetry.even
-        for_kernel, allowance = 1 / (_SPACING * math.sqrt(self.variances[index])), self._allowance(index, True)
-        while (density := math.hypot(for_kernel, 1 / (_FEATURE_SPACING * self._smoothness))) * (
-            upper - lower
-        ) < most_nodes:
-            nodes = spaced(lower, upper, 1 / density)
-            if isinstance(columns_at, Layer):
-                columns_at.forget()
-            lattice = Lattice(nodes, columns_at(nodes), is_even)
+        (lower, upper), resolution = self._spans[index], self._resolution
+        allowance = self._allowance(index, _RIPPLE * math.sqrt(resolution.noise))
+        while True:
+            density = math.hypot(self.variances[index] ** (-1 / 2), _FEATURE / self._smoothness)
+            if (count := max(math.ceil((upper - lower) * density / resolution.spacing), _FEWEST_NODES)) > most_nodes:
+                return None
+            nodes = np.arange(1 / 2, count) * ((upper - lower) / count) + lower
+            lattice = Lattice(nodes, columns_at(nodes), self._walk.symmetry.even)
             value = lattice.columns[:, VALUE]
             if not self.tilts[index] * (largest(value) - value[value.argmin()]) < _STEEPEST:
-                break
+                return None
             if (excess := allowance.lattice_excess(lattice)) <= 1:
                 return lattice
-            self._smoothness = _FINER_LATTICE * _FINER_PER_DECADE ** math.log10(excess) / (_FEATURE_SPACING * density)
-        return None
+            resolved = _FEATURE * (upper - lower) / (count * resolution.spacing)
+            self._smoothness = resolved * _FINER_LATTICE * _FINER_PER_DECADE ** math.log10(excess)
 
     def _panels(
-        self, index: int, widths: Array, columns_at: Callable[[Array], Array], joints: Array | None
+        self, index: int, widths: Array, columns_at: Callable[[Array], Array], joints: Array
     ) -> tuple[Panels, Indices]:
-        """They cover all that the kernels of the level below can reach. Only the top has joints."""
+        """They cover all that the kernels of the level below can reach."""
         walk, resolution = self._walk, self._resolution
         spread = (resolution.reach + _OVERHANG) * sum(map(math.sqrt, self.variances[: index + 1]))
         lower, upper = self._span(index, spread, _MOST_PUSHES)
         edges = graded_edges(lower, upper, self.centres, widths, _FINER_FOR_LAWS if resolution.is_for_law else 1)
-        if joints is not None:
+        if index + 1 == len(self.tilts):
             edges = with_joints(edges, joints)
         if resolution.is_for_law:
             likely = self._span(index, _LAW_REACH * math.sqrt(walk.start.time + self._times[index]), _MOST_PUSHES)
             edges = _capped(edges, *likely, resolution.widest)
         core = (lower, upper) if walk.symmetry.period else None
-        return adapt(edges, self._allowance(index, joints is None, core), columns_at)
+        return adapt(edges, self._allowance(index, resolution.truncation, core), columns_at)
 
 
 def _capped(edges: Array, lower: float, upper: float, widest: float) -> Array:

@@ -103,6 +103,6 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> _D
             memory += layers[-1].memory + 2 * level.mesh.columns.nbytes
             if memory > _MOST_MEMORY:
                 raise ExhaustedError("memory")
-    mesher.smooth(0)
+    mesher.widen(0)
     points, weights = walk.start.rule(mesher.centres, mesher.widths)
     return _Descent(levels[::-1], layers[::-1], sources, float(weights.dot(layers[-1](points)[:, VALUE])), weights)

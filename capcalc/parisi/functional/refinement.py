@@ -13,7 +13,6 @@ from capcalc.quadrature.panels import ORDER, VALUE, Panels, nodes_of, subdivide,
 
 _MOST_PANELS = 20_000
 _MOST_PASSES = 24
-RIPPLE = 0.5
 _MISMATCH = 0.1  # the share of a step between two panels that counts as an error
 _SLIVER = 1e-6  # the error of a panel narrower than this counts in proportion to its width
 _EXPONENT_ERROR = 0.05  # the most that tilt × error may be, even on an unlikely panel
@@ -47,9 +46,9 @@ class Allowance(NamedTuple):
     def lattice_excess(self, lattice: Lattice) -> float:
         """A bound on the estimated error over its allowance, which is exact if it is above 1."""
         nodes, error = lattice.roughness(VALUE)
-        if (excess := largest(error) * self._strictest * RIPPLE) <= 1:
+        if (excess := largest(error) * self._strictest) <= 1:
             return excess
-        return largest(error * self._strictness(nodes, nodes)) * RIPPLE
+        return largest(error * self._strictness(nodes, nodes))
 
     def excess(self, edges: Array, value: Array) -> Array:
         """Each panel's estimated error over its allowance; or nothing, if all are within it."""

@@ -67,6 +67,10 @@ class Cost(ABC):
     def logits_between(self, before: Array, after: Array) -> Array:
         """Roughly log(q/(1 − q)), up to a constant a row, at points this far from the two ends of each length."""
 
+    def share_until(self, force: float) -> float:
+        """The share of the last length within which A's force grows this strong; 1 if it never does."""
+        return 1
+
     @cached_property
     def coordinates(self) -> Coordinates:
         return Coordinates(self.point)

@@ -151,6 +151,9 @@ class ThermalCost(_IsingCost):
         lengths = np.concatenate((lengths, [tail]))
         return ThermalPath(lengths * (1 - self.start) / lengths.sum(), self.point.weights)
 
+    def share_until(self, force: float) -> float:
+        return min(max(force + self.force[-1], 0) / self.point.lengths[-1], 1)
+
     @classmethod
     def near(cls, path: Path) -> Path:
         # This is exact to first order at q = 0, and has the right growth toward q = 1 on a single level.

@@ -80,6 +80,9 @@ class _ThermalCost(_SphericalCost):
         tail, start = self.path.tail, max(1 - self.path.lengths.sum() - _ROUNDING, 0)
         return (math.log(tail) if 2 * tail < 1 else math.log1p(-start - self.path.variances.sum())) / 2
 
+    def share_until(self, force: float) -> float:
+        return 1 - 1 / (1 + max(force + self.force[-1], 0) * self.path.tail)
+
     def one_step_starts(self, is_scale_free: bool) -> list[Path]:
         return thermal_one_step_paths(self.path)
 

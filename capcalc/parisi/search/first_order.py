@@ -21,10 +21,10 @@ from capcalc.parisi.search.probes import probe_places, with_probes
 class Scan:
     """G(t) around a path. `places` are the probes; use `first_order_test` to choose them."""
 
-    def __init__(self, at: Iterate, places: list[Array]) -> None:
+    def __init__(self, at: Iterate, places: list[Array], has_hessian: bool) -> None:
         self.at, self._places = at, places
         self.point, self._place = with_probes(at.point, places)
-        self.fine = fine = at.objective.evaluate(self.point, at.resolution)
+        self.fine = fine = at.objective.evaluate(self.point, at.resolution._replace(has_hessian=has_hessian))
         path, count = fine.path, len(self._place)
         self.real: Mask = np.isinf(self._place)
         self.length_index = self.real.cumsum() - self.real  # of the length that a probe cuts, or that a level ends
@@ -59,6 +59,11 @@ class Scan:
         self.clear: Mask = ~self.real & (self.derivative > noise)
         would_split = fine.replicon > margins.REPLICON_NOISES * fine.resolution.noise
         self.unstable: Mask = self.real & would_split & (path.remaining > 0)
+
+    @cached_property
+    def with_hessian(self) -> Iterate:
+        fine = self.fine
+        return fine if fine.resolution.has_hessian else fine.objective.evaluate(self.point, self.at.resolution)
 
     @property
     def passed(self) -> bool:
@@ -125,11 +130,12 @@ class Scan:
         return not self.clear[self.real.nonzero()[0].min(initial=self.top) : self.top].any()
 
 
-def first_order_test(at: Iterate, exact: bool = False) -> Scan:
-    places = probe_places(at)
+def first_order_test(at: Iterate, exact: bool = False, for_gains: bool = False) -> Scan:
+    """Gains need the Hessian, which is taken at once if a level would split, and otherwise only when asked for."""
+    places, has_hessian = probe_places(at), for_gains and bool((at.rest.force_rate > -at.cost.force_rate).any())
     while True:
         try:
-            scan = Scan(at, places)
+            scan = Scan(at, places, has_hessian)
             break
         except UnreachableError:
             # The overlaps nearest to 1 can be beyond the arithmetic, though the path itself is not.
@@ -139,5 +145,5 @@ def first_order_test(at: Iterate, exact: bool = False) -> Scan:
     for _ in range(steering.MOST_REFINEMENTS * (1 + exact)):
         if (closer := scan.closer_places(exact)) is None:
             break
-        scan = Scan(at, closer)
+        scan = Scan(at, closer, has_hessian)
     return scan

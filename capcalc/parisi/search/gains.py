@@ -25,7 +25,7 @@ class Gains:
         Each has one more entry at its end, for c.
         """
         scan = self.scan
-        fine, top, free = scan.fine, scan.fine.path.steps, np.append(scan.free, False)
+        fine, top, free = scan.with_hessian, scan.fine.path.steps, np.append(scan.free, False)
         directions = np.zeros((len(free), top + 1))
         directions[:-1, 1:], directions[-1, 0] = scan.directions, 1
         in_sources = (fine.cost.source_hessian() + fine.rest.hessian[top:, top:]) / fine.divisor
@@ -51,14 +51,16 @@ class Gains:
     def by_probe(self) -> Array:
         """What a level at each probe would gain alone."""
         scan = self.scan
+        # Between two levels that would both split, a slight misfit of their weights can hide the dip of G itself.
+        splits = np.concatenate(([False], scan.unstable[scan.real], [False]))
+        dips = (scan.derivative < -scan.blur) | (splits[:-1] & splits[1:])[scan.length_index]
+        if not (dips := dips & ~scan.real & ~scan.clear).any():
+            return np.zeros(len(dips))
         # Near the end of time a new level mostly takes the place of c, and gains little unless c gives way.
         gradient, curvatures = self._one_at_a_time(
             bool(scan.at.path.free_tail.any()) and not scan.at.objective.is_scale_free
         )
-        # Between two levels that would both split, a slight misfit of their weights can hide the dip of G itself.
-        splits = np.concatenate(([False], scan.unstable[scan.real], [False]))
-        dips = (scan.derivative < -scan.blur) | (splits[:-1] & splits[1:])[scan.length_index]
-        promising = ~scan.real & ~scan.clear & dips & (gradient < -scan.blur)
+        promising = dips & (gradient < -scan.blur)
         return np.where(promising, np.maximum(gradient**2 / curvatures, -gradient * self._lightest) / 2, 0)
 
     @cached_property

@@ -41,7 +41,8 @@ class Ladder:
             enough = (
                 steering.ROUGH_PRECISION * self.goal.allowed(start.value) * (self.goal.rsb == 0 and self.goal.is_rough)
             )
-            found.append(Rung(*descend(start, max(precision, enough), self.goal.stop_below)))
+            best, shortfall = descend(start, max(precision, enough), self.goal.stop_below)
+            found.append(Rung(best, shortfall, best.path.steps < self.goal.most_steps))
             if found[-1].value < self.goal.stop_below:
                 break
         return found

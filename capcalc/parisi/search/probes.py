@@ -61,6 +61,9 @@ def probe_places(at: Iterate) -> list[Array]:
         rule = _below_frozen_top if is_frozen else _above_last_level if is_last else _below_a_level
         wanted = rule(at, index, logits, from_zero)
         places.append(np.interp(wanted[wanted < logits[-1]], logits, PLACES))
+    # Once A's force is stronger than all the others can be, G only rises.
+    needed = expit(places[-1]).searchsorted(at.cost.share_until(at.strongest_force), side="right") + 1
+    places[-1] = places[-1][: max(needed, steering.FEWEST_ABOVE_TOP)]
     return places
 
 

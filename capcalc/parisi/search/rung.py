@@ -23,6 +23,7 @@ _AT_ZERO = 1e-12
 class Rung:
     best: Iterate
     shortfall: float
+    may_grow: bool
 
     @property
     def value(self) -> float:
@@ -34,7 +35,7 @@ class Rung:
 
     @cached_property
     def scan(self) -> Scan:
-        return first_order_test(self.best)
+        return first_order_test(self.best, for_gains=self.may_grow)
 
     @cached_property
     def gains(self) -> Gains:

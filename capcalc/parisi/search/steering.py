@@ -33,6 +33,7 @@ SPACING = 1.3
 BELOW_LOWEST = np.array([-4.5, -2.0, -0.7])
 ABOVE_TOP = np.array([0.6, 1.6, 2.8, 4.2, 5.8, 7.6, 9.6, 11.8, 14.0, 16.5, 19.0])
 AROUND_MIDDLE = np.concatenate(([-5.0, -3.0, -1.7, -0.5], ABOVE_TOP[:8]))
+FEWEST_ABOVE_TOP = 2
 DEEPEST_PROBE, LEAST_DEPTH = 11.0, 4.0
 FROM_ZERO, WIDEST_SPAN, HIGHEST_LOGIT = 5.5, 26.0, 20.0
 NEARLY_ZERO = 1e-6  # of the next length
