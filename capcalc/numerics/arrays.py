@@ -40,6 +40,11 @@ def suffix_sums(values: Array) -> Array:
     return values[::-1].cumsum(axis=0)[::-1]
 
 
+def diagonal(matrix: Array, row: int = 0, column: int = 0) -> Array:
+    """A view of the diagonal that begins at an entry of a contiguous matrix, which can be written to."""
+    return matrix.ravel()[row * matrix.shape[1] + column :: matrix.shape[1] + 1]
+
+
 def largest(values: Array) -> float:
     """`values.max()`, at a fifth of its call overhead."""
     return values.item(values.argmax())

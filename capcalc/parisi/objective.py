@@ -11,7 +11,6 @@ from capcalc.basics.errors import ExhaustedError, UnreachableError
 from capcalc.basics.overlap_path import OverlapPath
 from capcalc.channels.base import Mark, Rule
 from capcalc.numerics.arrays import TINY, Array
-from capcalc.parisi.functional.expansion import Expansion
 from capcalc.parisi.functional.mesher import Walk
 from capcalc.parisi.functional.path import Path
 from capcalc.parisi.functional.recursion import Outcome, recurse
@@ -77,7 +76,8 @@ class Objective:
             terminal = potential.unsmoothed(float(path.variances[-1]), float(path.tilts[-1]), resolution)
         else:
             terminal = self.model.temperature.top(potential, path, resolution)
-        return Walk(terminal, potential.symmetry if folded and start is ORIGIN else Symmetry(), drift, start, far_drift)
+        symmetry = potential.symmetry if folded and start is ORIGIN else Symmetry()
+        return Walk(terminal, symmetry, drift, start, far_drift, potential.walls, potential.plateaus)
 
     def recursion(self, mark: Mark, path: Path, resolution: Resolution, scale: float, folded: bool = True) -> Outcome:
         own = resolution.for_rare_events(mark.potential.rarity)
@@ -132,15 +132,16 @@ class Iterate:
         self.spin_side = combination.offset + cost.value
         self.scale = max(abs(self.spin_side), least) / combination.load
         correlation = objective.model.prior.correlation
-        self.channel_path, channel = correlation.seen(path), Expansion.of_area(path, 0)
+        self.channel_path, channel = correlation.seen(path), None
         for mark in objective.marks:
-            outcome = objective.recursion(mark, self.channel_path, resolution, self.scale)
-            channel = channel.plus(outcome.expansion, mark.probability)
+            own = objective.recursion(mark, self.channel_path, resolution, self.scale).expansion
+            channel = channel.plus(own, mark.probability) if channel else own.times(mark.probability)
+        assert channel is not None
         self.channel = correlation.pulled_back(channel, path)
         self.value, self.multiplier, self.divisor = combination.combined(
             self.spin_side, self.channel.value, path.freedom
         )
-        self.rest = Expansion.of_area(path, combination.field**2 / 2).plus(self.channel, self.multiplier)  # all but A
+        self.rest = self.channel.times(self.multiplier).with_area(path, combination.field**2 / 2)  # all but A
         magnitude = abs(combination.offset) + abs(cost.value) + abs(self.multiplier * self.channel.value)
         self.noise = resolution.noise * max(magnitude / 2, least) / self.divisor
         if not math.isfinite(self.value):
@@ -162,8 +163,11 @@ class Iterate:
     @property
     def strongest_force(self) -> float:
         """A bound on the force of all the terms but A, at any overlap."""
-        model, marks = self.objective.model, self.objective.marks
-        square = sum(mark.probability * mark.potential.steepest**2 for mark in marks)
+        model, square = self.objective.model, 0.0
+        for probability, potential, _ in self.objective.marks:
+            if potential.steepest < math.inf:  # as far as the walk goes
+                potential = potential.covering(potential.drift(self.channel_path.freedom, self.resolution.reach))
+            square += probability * potential.steepest**2
         return model.combination.field**2 + self.multiplier * model.prior.correlation.top_slope * (square + TINY)
 
     @cached_property
@@ -178,7 +182,7 @@ class Iterate:
             (self.spin_side, self.cost.gradient), (self.channel.value, self.channel.gradient(self.path))
         )
         if change is not None:
-            cross = np.outer(gradient, change)
+            cross = gradient[:, None] * change
             hessian = hessian + cross + cross.T
         gradient, hessian = self.cost.pull_back(gradient, hessian)
         if self.objective.is_scale_free:

@@ -9,7 +9,7 @@ import numpy as np
 
 from capcalc.basics.errors import UnreachableError
 from capcalc.numerics.arrays import EPSILON, Array, Indices
-from capcalc.potentials.terminal import Terminal, TopColumns
+from capcalc.potentials.terminal import Ends, Terminal, TopColumns
 from capcalc.quadrature.panels import Symmetry
 from capcalc.quadrature.resolution import Resolution
 
@@ -42,6 +42,7 @@ class Potential(ABC):
     symmetry = Symmetry()
     rarity: float = 1  # the chance that u(Z) is not at its plateau: a small one must be resolved relatively
     concave = False
+    walls = plateaus = Ends()  # beyond the first u is known to be −∞, and beyond the second at its highest
 
     @abstractmethod
     def on_piece(self, y: Array, piece: Indices) -> tuple[Array, Array, Array]:

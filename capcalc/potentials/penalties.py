@@ -9,6 +9,7 @@ from capcalc.constraints.closed_set import ClosedSet
 from capcalc.numerics import tails
 from capcalc.numerics.arrays import Array, Indices, ragged
 from capcalc.potentials.quadratic import PiecewiseQuadratic
+from capcalc.potentials.terminal import Ends
 from capcalc.quadrature.panels import Symmetry
 
 RAREST = 1e-30
@@ -63,6 +64,10 @@ class SetPotential(PiecewiseQuadratic):
         )
         self._ends = np.array(closed.intervals)
         self._gaps = np.array(closed.gaps)
+        if closed.gaps and not closed.period:
+            (lowest, _), (_, highest) = closed.intervals[0], closed.intervals[-1]
+            self.walls = Ends(lowest, highest) if self.hard else Ends()
+            self.plateaus = Ends(closed.gaps[0][0], closed.gaps[-1][1])
         self.rarity = max(-math.expm1(log_probability(closed)), RAREST)
 
     @property
@@ -95,9 +100,9 @@ class SetPotential(PiecewiseQuadratic):
 
     def drift(self, freedom: float, reach: float) -> tuple[float, float]:
         # A walk is carried at most to the far end of a gap that it can enter.
-        lower, upper = self._gaps[(self._gaps[:, 1] > -reach) & (self._gaps[:, 0] < reach)].T
-        right, left = (upper - np.maximum(lower, 0)), (lower - np.minimum(upper, 0))
-        return left[np.isfinite(left)].min(initial=0), right[np.isfinite(right)].max(initial=0)
+        gaps = [(lower, upper) for lower, upper in self._gaps.tolist() if upper > -reach and lower < reach]
+        left = min([0, *(lower - min(upper, 0) for lower, upper in gaps if lower > -math.inf)])
+        return left, max([0, *(upper - max(lower, 0) for lower, upper in gaps if upper < math.inf)])
 
     def smoothed_features(self, variance: float) -> tuple[Array, Array]:
         sigma = math.sqrt(variance)

@@ -1,5 +1,6 @@
 """The function from which the recursion starts."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -25,6 +26,16 @@ class TopColumns(NamedTuple):
     def stacked(self) -> Array:
         """In the order in which panels hold them."""
         return np.array((self.curvature, self.slope, self.value, self.source, self.source_change)).T
+
+
+class Ends(NamedTuple):
+    """To the left of `left`, and to the right of `right`."""
+
+    left: float = -math.inf
+    right: float = math.inf
+
+    def widened(self, distance: float) -> "Ends":
+        return Ends(self.left - distance, self.right + distance)
 
 
 class Terminal(NamedTuple):

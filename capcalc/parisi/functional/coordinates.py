@@ -5,12 +5,11 @@ part is then a nearly straight line; in the logarithms of the increments it is s
 """
 
 import math
-from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
-from scipy.special import expit
 
-from capcalc.numerics.arrays import EMPTY, Array, suffix_sums
+from capcalc.numerics.arrays import Array
 from capcalc.parisi.functional.path import Path
 
 _SMALLEST = 1e-100
@@ -27,18 +26,21 @@ class _Chain:
     distance (at most 1). If `shifted`, a constant is added to the sums, so that the first can reach and leave 0.
     """
 
-    def __init__(self, pieces: Array, bounded: bool, shifted: bool = False) -> None:
+    def __init__(self, pieces: list[float], bounded: bool, shifted: bool = False) -> None:
+        # There are few pieces, so plain floats are several times faster than arrays.
         self._pieces, self._bounded = pieces, bounded
         own = pieces[:-1] if bounded else pieces
         self.size = len(own)
-        self._shift = shifted * _SHIFT * min(own[1:2].sum() or _LONE_PIECE, 1, pieces.sum() if bounded else 1)
-        self._sums = np.maximum(own.cumsum() + self._shift, _SMALLEST)
-        self._rest = np.maximum(suffix_sums(pieces[1:]), _SMALLEST) if bounded else np.full(self.size, np.inf)
-        self._distances = np.log1p(own[1:] / self._sums[:-1]) + np.log1p(own[1:] / self._rest[1:])
-        self._units = np.concatenate(([1], np.minimum(self._distances, 1)))[: self.size]
-        self.rate = 1 / (1 / self._sums + 1 / self._rest)  # of each sum, per unit of its logit
-        self.bend = 1 / self._sums - 1 / self._rest  # its second derivative, over the square of the first
-        self.lowest = np.concatenate(([-np.inf], -_MOST_SHRINKAGE * np.maximum(self._distances, 1)))[: self.size]
+        self._shift = _SHIFT * min(sum(own[1:2]) or _LONE_PIECE, 1, sum(pieces) if bounded else 1) if shifted else 0
+        self._sums = sums = [max(each + self._shift, _SMALLEST) for each in accumulate(own)]
+        rest = list(accumulate(pieces[:0:-1]))[::-1] if bounded else [math.inf] * self.size
+        self._rest = rest = [max(each, _SMALLEST) for each in rest]
+        self._distances = [math.log1p(own[k] / sums[k - 1]) + math.log1p(own[k] / rest[k]) for k in range(1, len(own))]
+        self.units = [1, *(min(each, 1) for each in self._distances)][: self.size]
+        self.lowest = [-math.inf, *(-_MOST_SHRINKAGE * max(each, 1) for each in self._distances)][: self.size]
+        # The rate of each sum per unit of its logit; and its second derivative, over the square of that.
+        self.rate = [1 / (1 / before + 1 / after) for before, after in zip(sums, rest, strict=True)]
+        self.bend = [1 / before - 1 / after for before, after in zip(sums, rest, strict=True)]
 
     @property
     def floor(self) -> float:
@@ -47,25 +49,20 @@ class _Chain:
             return -math.inf
         return -math.log1p(self._pieces[0] / self._shift) - math.log1p(self._pieces[0] / self._rest[0])
 
-    @property
-    def jacobian(self) -> Array:
-        return np.tri(self.size) * self._units * self.rate[:, None]
-
-    def moved(self, step: Array) -> Array:
+    def moved(self, step: list[float]) -> list[float]:
         if not self.size:
             return self._pieces
-        distances = self._distances + (self._units * step)[1:]
+        distances = [each + self.units[k] * step[k] for k, each in enumerate(self._distances, 1)]
         start = math.log(self._sums[0] / (self._rest[0] if self._bounded else 1)) + step[0]
-        logits = start + np.concatenate(([0], distances.cumsum()))
+        odds = [math.exp(each) for each in accumulate(distances, initial=start)]
         if self._bounded:
-            total = self._pieces.sum() + self._shift
-            sums, rest = total * expit(logits), total * expit(-logits)
-            pieces = np.concatenate((sums[:1], -sums[1:] * rest[:-1] * np.expm1(-distances) / total, rest[-1:]))
+            total = sum(self._pieces) + self._shift
+            shares = [1 / (1 + each) for each in odds]  # of the total, after each sum
+            sums, last = [total * each * share for each, share in zip(odds, shares, strict=True)], [total * shares[-1]]
         else:
-            sums = np.exp(logits)
-            pieces = np.concatenate((sums[:1], -sums[1:] * np.expm1(-distances)))
-        pieces[0] = pieces[0] - self._shift if pieces[0] > self._shift * _AT_ZERO else 0
-        return pieces
+            sums, shares, last = odds, [1] * self.size, []
+        first = sums[0] - self._shift if sums[0] > self._shift * _AT_ZERO else 0.0
+        return [first, *(-sums[k + 1] * shares[k] * math.expm1(-each) for k, each in enumerate(distances)), *last]
 
 
 class Coordinates:
@@ -73,29 +70,29 @@ class Coordinates:
 
     def __init__(self, path: Path, of_fields: bool = False) -> None:
         self._path = path
-        self._chains = (
-            _Chain(path.variances if of_fields else path.lengths, not of_fields, shifted=len(path.weights) > 0),
-            _Chain(EMPTY if of_fields else path.free_tail, bounded=False),
-            _Chain(path.weights, bounded=path.has_unit_weight),
+        self._chains = times, tail, weights = (
+            _Chain((path.variances if of_fields else path.lengths).tolist(), not of_fields, len(path.weights) > 0),
+            _Chain([] if of_fields else path.free_tail.tolist(), bounded=False),
+            _Chain(path.weights.tolist(), bounded=path.has_unit_weight),
         )
-        self.floor = self._chains[0].floor
-        self.bend: Array = np.concatenate([chain.bend for chain in self._chains])
-        self.lowest: Array = np.concatenate([chain.lowest for chain in self._chains])
+        self.floor = times.floor
+        self.bend: Array = np.array(times.bend + tail.bend + weights.bend)
+        self.lowest: Array = np.array(times.lowest + tail.lowest + weights.lowest)
 
-    @cached_property
-    def _slices(self) -> list[slice]:
-        time, tail, _ = (chain.size for chain in self._chains)
-        return [slice(0, time), slice(time, time + tail), slice(time + tail, None)]
-
-    @cached_property
+    @property
     def jacobian(self) -> Array:
         """Of the raw parameters."""
-        whole = np.zeros((len(self.bend), len(self.bend)))
-        for chain, own in zip(self._chains, self._slices, strict=True):
-            whole[own, own] = chain.jacobian
-        return whole
+        times, tail, weights = self._chains
+        rate, units = np.array((times.rate + tail.rate + weights.rate, times.units + tail.units + weights.units))
+        whole, rank = rate[:, None] * units, np.arange(len(rate))
+        whole[times.size :, : times.size] = whole[times.size + tail.size :, : times.size + tail.size] = 0
+        return whole * (rank[:, None] >= rank)
 
     def moved(self, step: Array) -> Path:
-        lengths, tail, weights = (chain.moved(step[own]) for chain, own in zip(self._chains, self._slices, strict=True))
-        lengths = np.concatenate((lengths, self._path.lengths[len(lengths) :]))
-        return self._path.with_unknowns(lengths, weights, tail if len(tail) else self._path.free_tail)
+        path, (times, tail, weights), moves = self._path, self._chains, step.tolist()
+        lengths = times.moved(moves)
+        return path.with_unknowns(
+            np.array(lengths + path.lengths.tolist()[len(lengths) :]),
+            np.array(weights.moved(moves[times.size + tail.size :])),
+            np.array(tail.moved(moves[times.size :])) if tail.size else path.free_tail,
+        )

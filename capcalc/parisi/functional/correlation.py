@@ -1,7 +1,5 @@
 """How the overlap q of two configurations becomes the correlation ξ(q) of their projections."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from capcalc.numerics.arrays import Array, differences
@@ -46,8 +44,7 @@ class CurvedCorrelation(Correlation):
         # A unit of ∫γ at the overlap q is ξ′(q) units for the channel.
         slope, curvature = self.derivatives(np.append(path.remaining, [0] * path.end_levels))
         units = np.append(slope, np.ones(path.steps))
-        return replace(
-            channel,
+        return channel._replace(
             force=channel.force * slope,
             force_rate=channel.force_rate * slope**2 + channel.force * curvature,
             hessian=channel.hessian * np.outer(units, units),

@@ -1,15 +1,14 @@
 """A functional of γ(t), to second order around a step path."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from capcalc.numerics.arrays import Array
+from capcalc.numerics.arrays import Array, diagonal
 from capcalc.parisi.functional.path import Path
 
 
-@dataclass(frozen=True)
-class Expansion:
+class Expansion(NamedTuple):
     """Derivatives along two kinds of change: a unit of ∫γ at the time of a level, and a unit of γ on a layer.
 
     No entry carries a level's weight, so levels of weight 0 have exact derivatives too.
@@ -21,6 +20,9 @@ class Expansion:
     tilt_gradient: Array  # the derivative on each layer but the lowest
     hessian: Array  # over the levels, then the layers
 
+    def times(self, factor: float) -> "Expansion":
+        return self if factor == 1 else Expansion._make([factor * each for each in self])
+
     def plus(self, other: "Expansion", times: float) -> "Expansion":
         return Expansion(
             self.value + times * other.value,
@@ -30,16 +32,12 @@ class Expansion:
             self.hessian + times * other.hessian,
         )
 
-    @classmethod
-    def of_area(cls, path: Path, coefficient: float) -> "Expansion":
-        """coefficient × ∫γ, or × (c + ∫μ)."""
-        n = path.steps
-        return cls(
-            coefficient * path.freedom,
-            np.full(n + 1, 2 * coefficient),
-            np.zeros(n + 1),
-            coefficient * path.variances[1:],
-            np.zeros((2 * n + 1, 2 * n + 1)),
+    def with_area(self, path: Path, coefficient: float) -> "Expansion":
+        """Plus coefficient × ∫γ, or × (c + ∫μ)."""
+        return self._replace(
+            value=self.value + coefficient * path.freedom,
+            force=self.force + 2 * coefficient,
+            tilt_gradient=self.tilt_gradient + coefficient * path.variances[1:],
         )
 
     def gradient(self, path: Path) -> Array:
@@ -47,12 +45,12 @@ class Expansion:
         return np.concatenate((path.source_weights * self.force / 2, self.tilt_gradient))
 
     def raw_hessian(self, path: Path) -> Array:
-        n, levels = path.steps, np.arange(len(path.weights))
+        n, levels, half = path.steps, len(path.weights), self.force / 2
         scale = np.concatenate((path.source_weights, np.ones(n)))
-        raw = self.hessian * np.outer(scale, scale)
-        raw[levels, levels] -= path.weights * self.force_rate[levels] / 2
-        # A level's weight is the γ above it less the γ below it.
-        for level, layer, sign in ((levels[:n], n + 1 + levels[:n], -1), (levels[1:], n + levels[1:], 1)):
-            raw[level, layer] += sign * self.force[level] / 2
-            raw[layer, level] += sign * self.force[level] / 2
+        raw = self.hessian * (scale[:, None] * scale)
+        diagonal(raw)[:levels] -= path.weights * self.force_rate[:levels] / 2
+        if n:  # a level's weight is the γ above it less the γ below it
+            cross = np.zeros(raw.shape)
+            diagonal(cross, 0, n + 1)[:n], diagonal(cross, 1, n + 1)[: levels - 1] = -half[:n], half[1:levels]
+            raw += cross + cross.T
         return raw

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from itertools import accumulate
 from operator import mul
 from typing import NamedTuple
@@ -10,10 +11,11 @@ import numpy as np
 
 from capcalc.numerics.arrays import EMPTY, TINY, Array, Indices, differences, largest
 from capcalc.parisi.functional.layer import Layer, PanelLayer
+from capcalc.parisi.functional.outskirts import Outskirts
 from capcalc.parisi.functional.path import Path
 from capcalc.parisi.functional.refinement import Allowance, adapt, ridges
 from capcalc.potentials.start import ORIGIN, Start
-from capcalc.potentials.terminal import Terminal
+from capcalc.potentials.terminal import Ends, Terminal
 from capcalc.quadrature.lattice import Lattice
 from capcalc.quadrature.panels import CURVATURE, VALUE, Panels, Symmetry, graded_edges, subdivide, with_joints
 from capcalc.quadrature.resolution import Resolution
@@ -43,6 +45,8 @@ class Walk(NamedTuple):
     drift: tuple[float, float]  # how far the tilt can carry the walk, to the left and to the right
     start: Start = ORIGIN
     far_drift: tuple[float, float] = (0, 0)  # the same for a walk from the end of the range, if u keeps steepening
+    walls: Ends = Ends()  # as for a Potential
+    plateaus: Ends = Ends()
     moves_probes: bool = False  # whether the Hessian is needed in the times of the levels of weight 0
 
 
@@ -172,16 +176,33 @@ class Mesher:
             resolved = _FEATURE * (upper - lower) / (count * resolution.spacing)
             self._smoothness = resolved * _FINER_LATTICE * _FINER_PER_DECADE ** math.log10(excess)
 
+    @cached_property
+    def _outskirts(self) -> Outskirts:
+        walk, path, layers = self._walk, self._path, list(zip(self.variances, self.tilts, strict=True))
+        reach = self._resolution.reach + _OVERHANG
+        return Outskirts(walk.walls, walk.plateaus, layers, path.tail, bool(path.end_levels), reach)
+
+    def _panel_span(self, index: int) -> tuple[float, float]:
+        spread = (self._resolution.reach + _OVERHANG) * sum(map(math.sqrt, self.variances[: index + 1]))
+        return self._span(index, spread, _MOST_PUSHES)
+
     def _panels(
         self, index: int, widths: Array, columns_at: Callable[[Array], Array], joints: Array
     ) -> tuple[Panels, Indices]:
         """They cover all that the kernels of the level below can reach."""
         walk, resolution = self._walk, self._resolution
-        spread = (resolution.reach + _OVERHANG) * sum(map(math.sqrt, self.variances[: index + 1]))
-        lower, upper = self._span(index, spread, _MOST_PUSHES)
+        lower, upper = self._panel_span(index)
+        has_outskirts = index > 0 and not resolution.is_for_law and not walk.walls == walk.plateaus == Ends()
+        if has_outskirts:
+            left, right = self._outskirts.visited(
+                index, first := max(min(index, len(self._spans)) - 1, 0), self._panel_span(first)
+            )
+            lower, upper = max(lower, left), min(upper, right)
         edges = graded_edges(lower, upper, self.centres, widths, _FINER_FOR_LAWS if resolution.is_for_law else 1)
         if index + 1 == len(self.tilts):
             edges = with_joints(edges, joints)
+        elif has_outskirts:
+            edges = self._outskirts.thinned(index, edges)
         if resolution.is_for_law:
             likely = self._span(index, _LAW_REACH * math.sqrt(walk.start.time + self._times[index]), _MOST_PUSHES)
             edges = _capped(edges, *likely, resolution.widest)

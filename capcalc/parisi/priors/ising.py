@@ -13,7 +13,7 @@ import numpy as np
 
 from capcalc.basics.errors import UnreachableError
 from capcalc.basics.overlap_path import OverlapPath
-from capcalc.numerics.arrays import TINY, Array, differences, read_only
+from capcalc.numerics.arrays import TINY, Array, diagonal, differences, read_only
 from capcalc.parisi.functional.coordinates import Coordinates
 from capcalc.parisi.functional.path import GroundPath, Path, ThermalPath
 from capcalc.parisi.functional.recursion import Outcome
@@ -99,34 +99,33 @@ class _IsingCost(Cost):
     def responses(self) -> tuple[Array, Array]:
         """The derivatives of the raw overlap parameters, and of A's gradient in them, in the raw (a, γ)."""
         point, field, n = self.point, self._field, self.point.steps
-        levels, layers = np.arange(len(point.weights)), np.arange(n)
+        levels, half_overlaps, half_fields = len(point.weights), self._overlaps / 2, self._fields / 2
         # Of ρ/2 at each level, and of ∂f/∂γ on each layer.
         response = field.hessian * np.concatenate((point.source_weights, np.ones(n)))
-        response[levels, levels] += field.force_rate[levels] / 2
-        response[n + 1 + layers, layers] -= self._overlaps[:-1] / 2
-        response[n + 1 + layers, layers + 1] += self._overlaps[1:] / 2
+        diagonal(response)[:levels] += field.force_rate[:levels] / 2
+        diagonal(response, n + 1, 0)[:n] -= half_overlaps[:-1]
+        diagonal(response, n + 1, 1)[:n] += half_overlaps[1:]
         self._complete_top(response)
         if self._is_frozen:
             response[n] = 0
-        jacobian = np.eye(2 * n + 1)
-        jacobian[: n + 1] = 2 * response[: n + 1]
+        jacobian, change = np.zeros((2, *response.shape))  # the second is of A's gradient
+        jacobian[: n + 1], diagonal(jacobian)[n + 1 :] = 2 * response[: n + 1], 1
         products = self._fields[:, None] * jacobian[: n + 1]  # the change of a q at each level
         self._top_rows(jacobian, products)
-        products[:, : n + 1] += np.diag(self._overlaps)
-        change = np.zeros_like(jacobian)  # of A's gradient
-        change[: n + 1, : n + 1] = np.diag(-point.source_weights / 2)
-        change[layers, n + 1 + layers] = self._fields[:-1] / 2
-        change[levels[1:], n + levels[1:]] = -self._fields[levels[1:]] / 2
+        diagonal(products)[:] += self._overlaps
+        diagonal(change)[: n + 1] = point.source_weights / -2
+        diagonal(change, 0, n + 1)[:n] = half_fields[:-1]
+        diagonal(change, 1, n + 1)[: max(levels - 1, 0)] = -half_fields[1:levels]
         change[n + 1 :] = response[n + 1 :] - differences(products) / 2
         return jacobian, change
 
     def pull_back(self, gradient: Array, hessian: Array) -> tuple[Array, Array]:
         """Newton's model is made in the overlaps' own coordinates, which needs no third derivative of f."""
-        jacobian, change = self.responses
-        moves = jacobian @ self.coordinates.jacobian
-        hessian = hessian + np.diag(gradient * Coordinates(self.path).bend)
-        model = moves.T @ (change @ self.coordinates.jacobian + hessian @ moves)
-        return gradient @ moves, (model + model.T) / 2
+        (jacobian, change), local = self.responses, self.coordinates.jacobian
+        moves = jacobian.dot(local)
+        bent = hessian.dot(moves) + (gradient * Coordinates(self.path).bend)[:, None] * moves
+        model = moves.T.dot(change.dot(local) + bent)
+        return gradient.dot(moves), (model + model.T) / 2
 
     def source_hessian(self) -> Array:
         jacobian, change = self.responses

@@ -6,14 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from capcalc.basics.errors import UnreachableError
-from capcalc.numerics.arrays import Array, suffix_sums
+from capcalc.numerics.arrays import Array, diagonal, suffix_sums
 from capcalc.parisi.functional.expansion import Expansion
 from capcalc.parisi.functional.path import GroundPath, Path
 from capcalc.parisi.priors.base import Cost, Prior
 from capcalc.parisi.temperature import ONE_STEP_TAILS, ZERO, thermal_one_step_paths
 from capcalc.quadrature.resolution import Resolution
+from capcalc.quadrature.rules import composite
 
-_ROOTS, _ROOT_WEIGHTS = np.polynomial.legendre.leggauss(24)
+_NODES, _WEIGHTS = composite(np.array([0.0, 1.0]), 24)
+_ONES = np.ones(len(_NODES))
 _ROUNDING = 1e-14  # a path that is no more than this short of length 1 starts from overlap 0
 _LEAST_GROWTH = 1e-100
 
@@ -29,25 +31,27 @@ class _SphericalCost(Cost):
         rises = point.tilts * variances
         upper = point.tail + np.concatenate((suffix_sums(rises[1:]), [0]))  # λ at each level
         # Gauss nodes in log λ integrate the powers of λ without the cancellation of their closed forms.
-        growth = np.maximum(rises / upper, _LEAST_GROWTH)[:, None]
-        logarithm = np.log1p(growth)
-        climbed = np.expm1(logarithm * (1 + _ROOTS) / 2)
-        depth = variances[:, None] * climbed / growth  # back in time from the layer's upper end
-        lam = (upper[:, None] * (1 + climbed)).ravel()
-        dt = (variances[:, None] * logarithm / growth * (1 + climbed) * _ROOT_WEIGHTS / 2).ravel()
-        # How λ changes at each node, with a unit of ∫γ at each level and a unit of γ on each layer.
-        order = np.arange(n + 1)
-        by_level = np.broadcast_to((order[:, None] >= order)[:, :, None], (n + 1, *depth.shape))
-        is_below, is_own = (order[1:, None] > order)[:, :, None], (order[1:, None] == order)[:, :, None]
-        changes = np.concatenate((by_level, is_below * variances[1:, None, None] + is_own * depth)).reshape(
-            2 * n + 1, -1
-        )
-        first = changes @ (dt / lam**2) / -2
-        self.value = float(dt @ (1 / lam)) / 2 + self._beyond_top()
+        growth = np.maximum(rises / upper, _LEAST_GROWTH)
+        logarithm, stretch = np.log1p(growth), variances / growth
+        climbed = np.expm1(logarithm[:, None] * _NODES)
+        depth, ratio = stretch[:, None] * climbed, 1 / (1 + climbed)  # back in time from the upper end; upper/λ
+        unit = stretch * logarithm / upper  # ∫ dt/λ on each layer
+        weights = (unit / upper)[:, None] * ratio * _WEIGHTS  # dt/λ²
+        square, square_depth = weights.dot(_ONES), (weights * depth).dot(_ONES)
+        weights *= ratio / upper[:, None]
+        cube, cube_depth, cube_depth_squared = np.array((weights, weights * depth, weights * depth * depth)).dot(_ONES)
+        # λ grows by one unit below a level, by a layer's length below that layer, and by the depth within it.
+        rank = np.arange(n + 1)
+        below = np.concatenate((rank[:, None] >= rank, (rank[1:, None] > rank) * variances[1:, None]))
+        first, hessian = below.dot(square) / -2, (below * cube).dot(below.T)
+        first[n + 1 :] -= square_depth[1:] / 2
+        within = below[:, 1:] * cube_depth[1:]
+        hessian[:, n + 1 :] += within
+        hessian[n + 1 :] += within.T
+        diagonal(hessian)[n + 1 :] += cube_depth_squared[1:]
+        self.value = float(unit.sum()) / 2 + self._beyond_top()
         self.force, self.force_rate = 2 * first[: n + 1], -1 / upper**2
-        self._expansion = Expansion(
-            self.value, self.force, self.force_rate, first[n + 1 :], (changes * (dt / lam**3)) @ changes.T
-        )
+        self._expansion = Expansion(self.value, self.force, self.force_rate, first[n + 1 :], hessian)
         self.gradient = self._expansion.gradient(point)
 
     def _beyond_top(self) -> float:
@@ -67,8 +71,9 @@ class _SphericalCost(Cost):
 
     def pull_back(self, gradient: Array, hessian: Array) -> tuple[Array, Array]:
         moves = self.coordinates.jacobian
-        hessian = hessian + self._expansion.raw_hessian(self.path) + np.diag(gradient * self.coordinates.bend)
-        return gradient @ moves, moves.T @ hessian @ moves
+        hessian = hessian + self._expansion.raw_hessian(self.path)
+        diagonal(hessian)[:] += gradient * self.coordinates.bend
+        return gradient.dot(moves), moves.T.dot(hessian).dot(moves)
 
     def source_hessian(self) -> Array:
         return self._expansion.hessian[self.path.steps :, self.path.steps :]

@@ -44,6 +44,13 @@ class Goal(NamedTuple):
         return self.tolerance >= steering.ROUGH_TOLERANCE and not self.name_phase
 
     @property
+    def precision(self) -> float:
+        """Of a descent, in tolerances. A path that is shown or tested is solved to rounding."""
+        if self.name_phase or self.rsb is None:
+            return 0
+        return steering.ROUGH_PRECISION if self.rsb == 0 and self.is_rough else steering.VALUE_PRECISION
+
+    @property
     def rough(self) -> "Goal":
         return self._replace(
             tolerance=max(self.tolerance, steering.ROUGH_TOLERANCE),

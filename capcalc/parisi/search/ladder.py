@@ -38,9 +38,7 @@ class Ladder:
     def descents(self, starts: Iterable[Iterate | None], precision: float = 0) -> list[Rung]:
         found = []
         for start in filter(None, starts):
-            enough = (
-                steering.ROUGH_PRECISION * self.goal.allowed(start.value) * (self.goal.rsb == 0 and self.goal.is_rough)
-            )
+            enough = self.goal.precision * self.goal.allowed(start.value)
             best, shortfall = descend(start, max(precision, enough), self.goal.stop_below)
             found.append(Rung(best, shortfall, best.path.steps < self.goal.most_steps))
             if found[-1].value < self.goal.stop_below:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capcalc.numerics.arrays import TINY, Array
+from capcalc.numerics.arrays import TINY, Array, largest, length
 from capcalc.parisi.functional.path import Path
 from capcalc.parisi.objective import Iterate
 from capcalc.parisi.search import steering
@@ -25,18 +25,21 @@ class _Step(NamedTuple):
 
 def _solve(gradient: Array, hessian: Array, radius: float, lowest: Array) -> _Step:
     """Damping by |gradient|/radius bounds the step, and hides the flat directions until the steep ones settle."""
+    if not len(gradient):
+        return _Step(gradient, 0, 0)
     curvatures, axes = np.linalg.eigh(hessian)
-    slopes = gradient @ axes
+    slopes = gradient.dot(axes)
     # Away from the minimum the flat directions' curvatures have either sign, so only their sizes are trusted.
     sizes = np.abs(curvatures)
-    damping = math.sqrt(slopes @ slopes) / radius + steering.FLAT_CURVATURE * sizes.max(initial=0) + TINY
+    damping = length(slopes) / radius + steering.FLAT_CURVATURE * largest(sizes) + TINY
     # Near the minimum the damping should cost nothing, so it falls with the length of the step.
-    damping *= min(max(float(np.linalg.norm(slopes / (sizes + damping))) / radius, steering.LEAST_DAMPING), 1)
-    along = -slopes / (sizes + damping)
-    along *= min(1, radius / (math.sqrt(along @ along) + TINY))
-    along /= (axes @ along / lowest).max(initial=1)
-    shortfall = (slopes**2 / (np.maximum(2 * curvatures, np.abs(slopes)) + TINY)).sum()
-    return _Step(axes @ along, -float(slopes @ along + (curvatures * along) @ along / 2), float(shortfall))
+    damping *= min(max(length(slopes / (sizes + damping)) / radius, steering.LEAST_DAMPING), 1)
+    along = slopes / (-damping - sizes)
+    move = axes.dot(along)
+    share = 1 / max(1, length(along) / radius, largest(move / lowest))
+    gain = -share * (slopes.dot(along) + share * curvatures.dot(along * along) / 2)
+    shortfall = slopes.dot(slopes / (np.maximum(2 * curvatures, np.abs(slopes)) + TINY))
+    return _Step(share * move, float(gain), float(shortfall))
 
 
 def _newton_step(current: Iterate, radius: float) -> _Step:
@@ -56,9 +59,9 @@ def _newton_step(current: Iterate, radius: float) -> _Step:
     if step.move[0] > 0 and slope < -steering.LEAVES_ZERO * abs(curvature):
         return step
     if curvature < -steering.SADDLE_NOISES * current.noise and abs(slope) < -steering.SYMMETRIC_SLOPE * curvature:
-        length = min(radius, 1 / 2)
-        if (gain := -curvature * length**2 / 2) > pinned.gain:
-            return _Step(np.append(length, 0 * rest.move), gain, max(gain, pinned.shortfall))
+        rise = min(radius, 1 / 2)
+        if (gain := -curvature * rise**2 / 2) > pinned.gain:
+            return _Step(np.append(rise, 0 * rest.move), gain, max(gain, pinned.shortfall))
     return pinned
 
 
@@ -93,23 +96,23 @@ def _simplified(current: Iterate, shrunk: Array, shortfall: float) -> Iterate | 
 
 def _taken(current: Iterate, step: _Step, radius: float) -> tuple[Iterate, float, bool]:
     """The iterate after trying a step, the next radius, and whether the step was lost in rounding."""
-    trial, length = current.moved_to(current.cost.coordinates.moved(step.move)), float(np.linalg.norm(step.move))
+    trial, distance = current.moved_to(current.cost.coordinates.moved(step.move)), length(step.move)
     wanted = current.value - steering.ACCEPTED * step.gain + current.noise
     if trial and trial.value > wanted:
-        trial = _corrected(trial, current.value, length)
+        trial = _corrected(trial, current.value, distance)
     if not trial or trial.value > wanted:
-        return current, length / 3, step.gain < steering.BLURRED * current.noise
+        return current, distance / 3, step.gain < steering.BLURRED * current.noise
     fall = current.value - trial.value
     if step.shortfall < current.noise:  # values no longer tell steps apart, but gradients still do
         return trial, radius, True
     if fall > steering.GOOD * step.gain:
-        return trial, min(max(radius, steering.WIDENING * length), steering.LONGEST_STEP), False
+        return trial, min(max(radius, steering.WIDENING * distance), steering.LONGEST_STEP), False
     return trial, radius, False
 
 
-def _corrected(trial: Iterate, to_beat: float, length: float) -> Iterate:
+def _corrected(trial: Iterate, to_beat: float, distance: float) -> Iterate:
     """The troughs are narrow and curved, so a good step often lands on a wall. A short second step comes down it."""
-    step = _newton_step(trial, length / 2)
+    step = _newton_step(trial, distance / 2)
     if trial.value - 2 * step.gain > to_beat:
         return trial
     second = trial.moved_to(trial.cost.coordinates.moved(step.move))
@@ -128,7 +131,7 @@ def descend(current: Iterate, precision: float = 0, stop_below: float = -math.in
         step = _newton_step(current, radius)
         if current.value < stop_below or current.path.tail > farthest:
             break
-        shrunk = reference - _sizes(current)
+        shrunk = reference - _sizes(current) if current.path.steps else reference * 0
         is_stuck = polished >= steering.POLISHING_STEPS or radius < steering.SHORTEST_STEP
         is_done = is_stuck or step.shortfall <= max(precision, steering.EXACT * current.noise)
         if shrunk.max(initial=0) > steering.SHRUNK / (1 + is_done):
@@ -155,10 +158,10 @@ def stationary(near: Iterate) -> Iterate:
         (gradient, hessian), free = current.derivatives, slice(int(current.cost.coordinates.floor == 0), None)
         step = np.zeros(len(gradient))
         step[free] = -np.linalg.lstsq(hessian[free, free], gradient[free])[0]
-        if not (length := np.abs(step).max()) < shortest / 2:
+        if not (longest := np.abs(step).max()) < shortest / 2:
             break
-        best, shortest = current, length
-        if length < steering.STATIONARY or not (moved := current.moved_to(current.cost.coordinates.moved(step))):
+        best, shortest = current, longest
+        if longest < steering.STATIONARY or not (moved := current.moved_to(current.cost.coordinates.moved(step))):
             break
         current = moved
     return best
