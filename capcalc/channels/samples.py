@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from capcalc.formulas.intervals import Interval, point
 from capcalc.formulas.partition import Search, partition
 from capcalc.formulas.tree import Node
 from capcalc.numerics.arrays import Array, Indices, Mask
-from capcalc.quadrature.rules import legendre_rule, normal_density
+from capcalc.quadrature.rules import composite, normal_density
 
 _HALF, _SHORT_HALF = np.array([2.0, 4, 6, 9, 12, 15]), np.array([2.5, 5, 8.5])
 _EDGES, _SHORT_EDGES = (np.concatenate((-half[::-1], [0], half)) for half in (_HALF, _SHORT_HALF))
@@ -28,14 +29,17 @@ class Samples(NamedTuple):
     is_extreme: Mask  # at the end of the range or beside a pole, where a mean that exists has no share
 
 
-def gaussian_samples(tree: Node, names: list[str], first_order: int, inner_order: int) -> Samples:
-    """Each variable is cut along every line of those before it, knowing that those after it smooth the formula."""
+def gaussian_samples(tree: Node, names: list[str], first_order: int, inner_order: int, is_flat: bool) -> Samples:
+    """Each variable is cut along every line of those before it, knowing that those after it smooth the formula.
+
+    If the formula `is_flat` between its jumps in the last variable, one point stands for each stretch of that.
+    """
     points: dict[str, Array] = {}
     weights, is_extreme, node = np.ones(1), np.zeros(1, dtype=bool), np.zeros(1, dtype=np.intp)
-    base, least = (_EDGES, _UNLIKELY) if len(names) < 3 else (_SHORT_EDGES, _UNLIKELY_IN_THREE)
+    edges, least = (_EDGES, _UNLIKELY) if len(names) < 3 else (_SHORT_EDGES, _UNLIKELY_IN_THREE)
     for place, name in enumerate(names):
-        inner, order = names[place + 1 :], inner_order if place else first_order
-        roots, own_weights = legendre_rule(order)
+        inner, is_lumped = names[place + 1 :], is_flat and 0 < place == len(names) - 1
+        base = edges[[0, -1]] if is_lumped else edges
         others = {other: point(values) for other, values in points.items()} | dict.fromkeys(inner, _LIKELY)
         search = Search(name, _NEGLIGIBLE, 1, dict.fromkeys(inner, _SHIFT), keeps_grading=True)
         cuts = partition(tree, search, _SAMPLED_EDGES if tree.is_opaque and not place else base, others).edges
@@ -44,15 +48,25 @@ def gaussian_samples(tree: Node, names: list[str], first_order: int, inner_order
         ranks = np.lexsort((at, line))
         line, at = line[ranks], at[ranks]
         is_panel = (line[1:] == line[:-1]) & (at[1:] > at[:-1])
-        line, left, width = line[1:][is_panel], at[:-1][is_panel], (at[1:] - at[:-1])[is_panel]
+        line, left, right = line[1:][is_panel], at[:-1][is_panel], at[1:][is_panel]
         if not place:
-            edges = np.append(left, base[-1])
-        x = (left[:, None] + width[:, None] * (1 + roots) / 2).ravel()
-        own = weights[line].repeat(order) * (width[:, None] * own_weights / 2).ravel() * normal_density(x)
+            first_edges = np.append(left, base[-1])
+        x, own = _lumps(left, right) if is_lumped else _gauss_points(left, right, inner_order if place else first_order)
+        own = (weights[line, None] * own).ravel()
         kept = (own > least).nonzero()[0]
-        panel = kept // order
+        panel = kept // x.shape[1]
         at_end = (left == base[0]) | (left >= base[-2]) if base is _EDGES else False
-        is_extreme = is_extreme[line[panel]] | ((width < _BESIDE_POLE) | at_end)[panel]
-        points = {other: values[line[panel]] for other, values in points.items()} | {name: x[kept]}
+        is_extreme = is_extreme[line[panel]] | ((right - left < _BESIDE_POLE) | at_end)[panel]
+        points = {other: values[line[panel]] for other, values in points.items()} | {name: x.ravel()[kept]}
         weights, node = own[kept], node[line[panel]] if place else kept
-    return Samples(edges, node, points, weights, is_extreme)
+    return Samples(first_edges, node, points, weights, is_extreme)
+
+
+def _gauss_points(left: Array, right: Array, order: int) -> tuple[Array, Array]:
+    x, lengths = composite(np.column_stack((left, right)), order)
+    return x, lengths * normal_density(x)
+
+
+def _lumps(left: Array, right: Array) -> tuple[Array, Array]:
+    side = np.where(left + right > 0, -1, 1)  # so that a far tail keeps its digits
+    return (left + right)[:, None] / 2, np.abs(ndtr(side * right) - ndtr(side * left))[:, None]

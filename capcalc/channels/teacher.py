@@ -65,8 +65,8 @@ class Teacher:
         self.has_noise = "noise" in uses
         self._names = ["g", *["across"] * (len(self.directions) - 1), *["noise"] * self.has_noise]
         # Between the jumps of such a label, there is nothing to integrate but the Gaussian.
-        self._only_jumps = len(self._names) > 2 and bool(regularity.values_taken(self.label(0)))
-        kept = 1 if len(self._names) > 2 else 32  # a rule for three Gaussians has a million points
+        self._only_jumps = not self.label(0).is_opaque and bool(regularity.values_taken(self.label(0)))
+        kept = 1 if len(self._names) > 2 and not self._only_jumps else 32  # such a rule has a million points
         self._samples, self._labels = lru_cache(maxsize=kept)(self._sampled), lru_cache(maxsize=1024)(self._labelled)
         self.atoms, self.first_rule = self._law_of_label()
         self._require_admissible()
@@ -80,7 +80,7 @@ class Teacher:
 
     def _rule_for(self, tree: Node, order: int, inner_order: int) -> Samples:
         try:
-            return gaussian_samples(tree, self._names, order, inner_order)
+            return gaussian_samples(tree, self._names, order, inner_order, self._only_jumps)
         except TooIntricateError:
             raise TooIntricateError("teacher") from None
 

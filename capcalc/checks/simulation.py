@@ -19,6 +19,8 @@ from capcalc.quantities.discrete import Alphabet
 
 MOST_ISING_SPINS = 30
 _BIT_SPINS, _ROW_SPINS = 10, 15  # the spins that index the bits of a row, and the rows of a block
+_WORD_SPINS = 6
+_FEW_STATES, _AHEAD = 2000, 12  # so many are quicker in a list than as bits, and so many patterns are tried at once
 _MOST_WORK = 4e11  # in machine words: some ten minutes
 _TIE = 1e-9  # sums of signs can lie exactly on a wall, and the set is closed
 _LIMIT_TOLERANCE = 1e-6
@@ -99,32 +101,52 @@ def _all_signs(count: int) -> Array:
     return 1.0 - 2 * ((np.arange(2**count)[:, None] >> np.arange(count)) & 1)
 
 
+@cache
+def _own_bits(count: int) -> Array:
+    """A row of machine words for each of so many states, in which only its own bit is set."""
+    return np.packbits(np.eye(max(count, 64), dtype=bool)[:count], axis=1).view(np.uint64)
+
+
+def _last_run(pattern: Patterns, met: int, states: Array, walls: Array) -> int:
+    """How many patterns the best of these states meets, all of which meet the first `met`.
+
+    A state is in the set when it lies above an odd number of its walls.
+    """
+    while True:
+        ahead = np.array([pattern(met + index) for index in range(max(min(_FEW_STATES // len(states), _AHEAD), 1))])
+        is_alive = np.logical_and.accumulate(walls.searchsorted(ahead @ states.T) % 2 == 1)
+        if not is_alive[-1].any():
+            return met + int(is_alive.any(axis=1).sum())
+        met, states = met + len(ahead), states[is_alive[-1]]
+
+
 def longest_ising_run(pattern: Patterns, size: int, closed: ClosedSet) -> int:
-    """Enumerate all 2^N states, a bit each. Those whose projection is below a wall are a prefix in sorted order."""
-    low = min(size, _BIT_SPINS)
+    """Enumerate all 2^N states, a bit each, until few are left. Those below a wall are a prefix in sorted order."""
+    low = min(size, _BIT_SPINS, max(size // 2, _WORD_SPINS))
     middle = min(size - low, _ROW_SPINS)
     walls = (np.array(closed.intervals) * math.sqrt(size) + [-_TIE, _TIE]).ravel()
-    bits = np.packbits(np.eye(max(2**low, 64), dtype=bool)[: 2**low], axis=1).view(np.uint64)
-    longest = 0
+    signs, bits, longest = _all_signs(low), _own_bits(2**low), 0
+    everything, prefixes = np.bitwise_or.reduce(bits), np.zeros((len(bits) + 1, bits.shape[1]), np.uint64)
     for fixed in _all_signs(size - low - middle):
-        rows = _all_signs(middle)
-        alive, met = np.tile(np.bitwise_or.reduce(bits), (len(rows), 1)), -1
-        while len(rows):
-            met += 1
+        rows, met = _all_signs(middle), 0
+        alive = np.tile(everything, (len(rows), 1))
+        while (count := np.bitwise_count(alive).sum() if len(rows) < _FEW_STATES else math.inf) > _FEW_STATES:
             weights = pattern(met)
-            sums = _all_signs(low) @ weights[:low]
+            sums, reach = signs.dot(weights[:low]), np.abs(weights).sum() + 1
             order = sums.argsort()
-            prefixes = np.bitwise_xor.accumulate(np.vstack((0 * bits[:1], bits[order])))
-            offsets = rows @ weights[low : low + middle] + fixed @ weights[low + middle :]
-            reach = np.abs(weights).sum() + 1
-            # A state is in the set when it lies below an odd number of the walls, counting +∞ as one.
-            inside = np.tile(prefixes[-1] * np.uint64((walls > reach).sum() % 2), (len(rows), 1))
+            np.bitwise_xor.accumulate(bits.take(order, axis=0), out=prefixes[1:])
+            offsets = rows.dot(weights[low : low + middle]) + fixed.dot(weights[low + middle :])
+            inside = everything * np.uint64(np.count_nonzero(walls > reach) % 2)
             for wall in walls[np.abs(walls) <= reach]:
-                inside ^= prefixes.take(sums[order].searchsorted(wall - offsets), axis=0)
+                inside = inside ^ prefixes.take(sums[order].searchsorted(wall - offsets), axis=0)
             alive &= inside
-            if not (left := alive.any(axis=1)).all():
-                rows, alive = rows[left], alive[left]
-        longest = max(longest, met)
+            left = np.bitwise_or.reduce(alive.T.copy()).nonzero()[0]
+            rows, alive, met = rows.take(left, axis=0), alive.take(left, axis=0), met + 1
+        if count:
+            row, bit = np.divmod(np.unpackbits(alive.view(np.uint8)).view(bool).nonzero()[0], 64 * alive.shape[1])
+            states = np.hstack((signs[bit], rows[row], np.broadcast_to(fixed, (len(row), len(fixed)))))
+            met = _last_run(pattern, met, states, walls) + 1
+        longest = max(longest, met - 1)
     return longest
 
 
@@ -147,16 +169,11 @@ def longest_alphabet_run(pattern: Patterns, size: int, letters: Array, closed: C
     """Enumerate every state but the zero vector, in blocks that share their last weights."""
     low = min(size, int(math.log(_BLOCK_STATES, len(letters))))
     states = letters[np.indices((len(letters),) * low).reshape(low, -1).T]
-    squares, walls, longest = (states**2).sum(axis=1), np.array(closed.intervals).ravel(), 0
-    for fixed in map(np.array, product(letters, repeat=size - low)):
-        norms, met = np.sqrt(squares + fixed @ fixed), -1
-        alive, norms = states[norms > 0], norms[norms > 0]
-        while len(alive):
-            met += 1
-            weights = pattern(met)
-            inside = walls.searchsorted((alive @ weights[:low] + fixed @ weights[low:]) / norms) % 2 == 1
-            alive, norms = alive[inside], norms[inside]
-        longest = max(longest, met)
+    walls, longest = np.array(closed.intervals).ravel(), 0
+    for fixed in product(letters, repeat=size - low):
+        block = np.hstack((states, np.broadcast_to(fixed, (len(states), len(fixed)))))
+        norms = np.sqrt(np.einsum("sk,sk->s", block, block))
+        longest = max(longest, _last_run(pattern, 0, block[norms > 0] / norms[norms > 0, None], walls))
     return longest
 
 

@@ -18,6 +18,7 @@ from capcalc.quantities.question import Settings, Statement, Verifiable
 
 _DIVERGED = 1e3  # times the annealed value: a path this low is on its way to −∞
 _MIDDLING_TAIL = 0.7
+_SURE = 10.0  # errors by which a fraction must differ from the capacity to need no second look
 _AT_CAPACITY = 1e-8  # the most that a load may differ from the capacity, relatively, and not be told apart from it
 
 
@@ -61,16 +62,25 @@ def _no_solutions(guarantee: str) -> HardLimit:
     return HardLimit(None, {"error": 0.0, "phase": "unsatisfiable", "guarantee": guarantee})
 
 
+def _side_of_capacity(constraint: Constraint, load: Load, rsb: int | None) -> int:
+    """−1 below the capacity of so many steps, 1 above it, and 0 if the load cannot be told from it."""
+    alpha, fraction = load.alpha, math.nan if load.fraction is None else load.fraction
+    is_clear = fraction == 1 or abs(fraction - 1) > _SURE * load.error / alpha + _AT_CAPACITY
+    if is_clear and (rsb is None or fraction < 1):  # fewer steps only raise the capacity
+        return (fraction > 1) - (fraction < 1)
+    capacity = compare_with_capacity(Objective(constraint.ratio()), alpha, rsb)
+    doubt = min(capacity.error + load.error, _AT_CAPACITY * alpha) if math.isfinite(capacity.error) else load.error
+    return 0 if abs(capacity.value - alpha) <= doubt else 1 if capacity.value < alpha else -1
+
+
 def hard_limit(constraint: Constraint, load: Load, goal: Goal) -> HardLimit:
     """P(α) for the hard wall."""
     prior, alpha, objective = constraint.prior, load.alpha, Objective(constraint.free_energy(load.alpha))
     goal = load.tightened(goal)._replace(stop_below=-_DIVERGED * (1 - alpha * log_probability(constraint.closed)))
     is_branch = prior.is_discrete and goal.rsb == 0
-    capacity = compare_with_capacity(Objective(constraint.ratio()), alpha, goal.rsb)
-    doubt = min(capacity.error + load.error, _AT_CAPACITY * alpha) if math.isfinite(capacity.error) else load.error
+    side = _side_of_capacity(constraint, load, goal.rsb)
     # The theorems leave out the capacity itself. There Gardner's volume is −∞, while the Ising entropy reaches 0.
-    is_at_capacity = abs(capacity.value - alpha) <= doubt or (load.fraction == 1 and goal.rsb is None)
-    is_above = not prior.is_discrete if is_at_capacity else capacity.value < alpha
+    is_at_capacity, is_above = side == 0, side > 0 or (side == 0 and not prior.is_discrete)
     if is_above and not is_branch:
         return _no_solutions("prediction" if is_at_capacity else "theorem")
     solution = climb(objective, goal)

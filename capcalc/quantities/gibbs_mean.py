@@ -30,7 +30,10 @@ class MeanCeiling:
         self._peaks: Array = np.zeros(len(_MULTIPLIERS))
         for probability, potential, _ in marks:
             y = np.concatenate((potential.survey[0], potential.joints, _BEYOND, -_BEYOND))
-            self._peaks += probability * (potential.anywhere(y) - _MULTIPLIERS[:, None] * y * y).max(axis=1)
+            order = np.abs(y).argsort()
+            y, value = y[order], potential.anywhere(y[order])
+            rises = np.append(True, value[1:] > np.maximum.accumulate(value)[:-1])  # no other point can be a peak
+            self._peaks += probability * (value[rises] - _MULTIPLIERS[:, None] * y[rises] ** 2).max(axis=1)
 
     def __call__(self, rho: float = 1) -> float:
         return float((self._peaks + _MULTIPLIERS * rho * self._spread).min())

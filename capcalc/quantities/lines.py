@@ -1,5 +1,6 @@
 """The loads at which a path of a given number of steps stops being optimal, or locally stable, or alone."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
@@ -18,7 +19,7 @@ from capcalc.parisi.search.ladder import climb
 from capcalc.parisi.search.newton import stationary
 from capcalc.parisi.search.plateau import Plateau, likeliest_plateau
 from capcalc.parisi.temperature import FINITE
-from capcalc.quadrature.resolution import FINEST
+from capcalc.quadrature.resolution import FINEST, STANDARD
 
 ANNEALED = -1  # in place of a number of steps: the path held at overlap 0, from which an even set starts
 _SURELY_STABLE = 1e-3  # of the first load
@@ -38,6 +39,12 @@ class Line(NamedTuple):
     steps: int
 
 
+def _is_clear(at: Iterate) -> bool:
+    """Whether the first-order test passes by so much that the finest nodes are not needed."""
+    scan = first_order_test(at.objective.evaluate(at.point, STANDARD), exact=True)
+    return bool((scan.clear | scan.real).all() and scan.lowest_dip == math.inf)
+
+
 class Lines:
     """Of one model as its load rises through `loads`. If `is_local`, only a level that splits counts as a failure."""
 
@@ -53,7 +60,10 @@ class Lines:
         if steps == ANNEALED:
             return objective.evaluate(objective.cost_type.near(FINITE.symmetric_path(1, 1)), FINEST)
         start = self.optimum(steps, self.capacity).point if alpha > self.capacity else self._starts.get(steps)
-        return stationary(climb(objective, _EXACT._replace(rsb=steps), start).best)
+        at = stationary(climb(objective, _EXACT._replace(rsb=steps), start).best)
+        if not steps and objective.is_concave and alpha <= self.capacity:  # then there is one RS minimum
+            self._starts[steps] = at.point
+        return at
 
     def _plateau(self, alpha: float) -> Plateau | None:
         return likeliest_plateau(self.optimum(0, alpha))
@@ -115,7 +125,7 @@ class Lines:
             at = self.optimum(steps, alpha)
             if passed is None and at.path.steps < steps:
                 continue  # the new step is still too slight to resolve
-            if at.replicon.max() <= 0 and (self.is_local or self.scan(steps, alpha).passed):
+            if at.replicon.max() <= 0 and (self.is_local or _is_clear(at) or self.scan(steps, alpha).passed):
                 passed = alpha
             elif passed is None:
                 return earlier and self._just_past(earlier, steps, alpha)

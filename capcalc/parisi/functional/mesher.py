@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 from itertools import accumulate
 from operator import mul
 from typing import NamedTuple
@@ -32,7 +31,7 @@ _RIPPLE = 1.3  # that a lattice may have, in square roots of the noise
 _FEWEST_NODES = 48  # fewer would save no time
 _SMALL_LATTICE, _LARGEST_LATTICE = 200, 600  # nodes: up to the first it is quicker than panels
 _FAINT = 1e-15  # below this tilt × variance × noise, a lattice would lose the derivative in the tilt
-_STEEPEST = 300.0  # the most that tilt × U may vary over a lattice
+_STEEPEST = 640.0  # the most that tilt × U may vary over a lattice
 _RIDGE = 3.2  # a ridge of curvature k, made by the tilt m, is like a feature of variance 1/(this m k)
 _FINER_LATTICE, _FINER_PER_DECADE = 0.85, 0.8
 
@@ -75,6 +74,10 @@ class Mesher:
         self._times = list(accumulate(self.variances))
         self._areas = list(accumulate(map(mul, self.tilts, self.variances)))
         self._pushes = list(accumulate(each > 0 for each in self.tilts))
+        self._reach, self._outskirts = resolution.reach + _OVERHANG, None
+        if path.steps and not (resolution.is_for_law or walk.walls == walk.plateaus == Ends()):
+            layers, lowest = list(zip(self.variances, self.tilts, strict=True)), self._reach * self._times[0] ** (1 / 2)
+            self._outskirts = Outskirts(walk.walls, walk.plateaus, layers, path, self._span(0, lowest, 0), self._reach)
         self._spans = self._lattice_spans() if resolution.spacing and not walk.symmetry.period else []
         # The features of the last level, and the standard deviation of the sharpest.
         terminal = walk.terminal
@@ -91,11 +94,16 @@ class Mesher:
         lower = first - spread + (share * far_left if far_left else pushes * float(left))
         return walk.symmetry.domain(lower, last + spread + (share * far_right if far_right else pushes * float(right)))
 
+    def _visited(self, index: int, spread: float, pushes: int) -> tuple[float, float]:
+        lower, upper = self._span(index, spread, pushes)
+        left, right = self._outskirts.visited(index) if self._outskirts else Ends()
+        return max(lower, left), min(upper, right)
+
     def _lattice_spans(self) -> list[tuple[float, float]]:
         """Of the lowest levels, as far up as each kernel allows a small lattice. They cover only the likely walks."""
-        spans, resolution, reach = [], self._resolution, self._resolution.reach + _OVERHANG
+        spans, resolution = [], self._resolution
         for index, (variance, tilt) in enumerate(zip(self.variances, self.tilts, strict=True)):
-            lower, upper = self._span(index, reach * math.sqrt(self._times[index]), 1)
+            lower, upper = self._visited(index, self._reach * math.sqrt(self._times[index]), 1)
             is_large = upper - lower > _SMALL_LATTICE * resolution.spacing * math.sqrt(variance)
             if is_large or 0 < tilt * variance * resolution.noise < _FAINT:
                 break
@@ -176,32 +184,18 @@ class Mesher:
             resolved = _FEATURE * (upper - lower) / (count * resolution.spacing)
             self._smoothness = resolved * _FINER_LATTICE * _FINER_PER_DECADE ** math.log10(excess)
 
-    @cached_property
-    def _outskirts(self) -> Outskirts:
-        walk, path, layers = self._walk, self._path, list(zip(self.variances, self.tilts, strict=True))
-        reach = self._resolution.reach + _OVERHANG
-        return Outskirts(walk.walls, walk.plateaus, layers, path.tail, bool(path.end_levels), reach)
-
-    def _panel_span(self, index: int) -> tuple[float, float]:
-        spread = (self._resolution.reach + _OVERHANG) * sum(map(math.sqrt, self.variances[: index + 1]))
-        return self._span(index, spread, _MOST_PUSHES)
-
     def _panels(
         self, index: int, widths: Array, columns_at: Callable[[Array], Array], joints: Array
     ) -> tuple[Panels, Indices]:
         """They cover all that the kernels of the level below can reach."""
         walk, resolution = self._walk, self._resolution
-        lower, upper = self._panel_span(index)
-        has_outskirts = index > 0 and not resolution.is_for_law and not walk.walls == walk.plateaus == Ends()
-        if has_outskirts:
-            left, right = self._outskirts.visited(
-                index, first := max(min(index, len(self._spans)) - 1, 0), self._panel_span(first)
-            )
-            lower, upper = max(lower, left), min(upper, right)
+        lower, upper = self._visited(
+            index, self._reach * sum(map(math.sqrt, self.variances[: index + 1])), _MOST_PUSHES
+        )
         edges = graded_edges(lower, upper, self.centres, widths, _FINER_FOR_LAWS if resolution.is_for_law else 1)
         if index + 1 == len(self.tilts):
             edges = with_joints(edges, joints)
-        elif has_outskirts:
+        elif self._outskirts:
             edges = self._outskirts.thinned(index, edges)
         if resolution.is_for_law:
             likely = self._span(index, _LAW_REACH * math.sqrt(walk.start.time + self._times[index]), _MOST_PUSHES)

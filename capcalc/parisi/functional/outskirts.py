@@ -1,11 +1,12 @@
 """Beyond a set's outermost ends, a level near overlap 1 is never visited, or is a parabola. Neither needs nodes."""
 
 import math
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from capcalc.numerics.arrays import Array
+from capcalc.numerics.arrays import TINY, Array
+from capcalc.parisi.functional.path import Path
 from capcalc.potentials.terminal import Ends
 
 _THINNING = 4  # one edge in so many stays on a parabola, or the rounding of its far values would swamp the near ones
@@ -18,21 +19,27 @@ class Outskirts:
     """
 
     def __init__(
-        self, walls: Ends, plateaus: Ends, layers: list[tuple[float, float]], tail: float, is_cold: bool, reach: float
+        self,
+        walls: Ends,
+        plateaus: Ends,
+        layers: list[tuple[float, float]],
+        path: Path,
+        lowest: tuple[float, float],
+        reach: float,
     ) -> None:
-        """`layers` are the variances and tilts, from the bottom up."""
+        """`layers` are the variances and tilts, from the bottom up, and `lowest` is the span of the lowest level."""
         self._walls, self._plateaus, self._layers, self._reach = walls, plateaus, layers, reach
-        above, self._is_cold = layers[:0:-1], is_cold
-        self._freedoms = list(accumulate((variance * tilt for variance, tilt in above), initial=tail))[::-1]
-        self._times_left = list(accumulate((variance for variance, _ in above), initial=0 if is_cold else tail))[::-1]
+        above, self._is_cold = layers[:0:-1], bool(path.end_levels)
+        self._freedoms = list(accumulate((variance * tilt for variance, tilt in above), initial=path.tail))[::-1]
+        top = 0 if self._is_cold else path.tail
+        self._times_left = list(accumulate((variance for variance, _ in above), initial=top))[::-1]
+        self._depths = [max(walls.left - lowest[0], lowest[1] - walls.right, 0)]
+        for (variance, _), (below, own) in zip(layers[1:], pairwise(self._freedoms), strict=True):
+            self._depths.append(self._depths[-1] * own / (below + TINY) + reach * math.sqrt(variance))
 
-    def visited(self, index: int, first: int, span: tuple[float, float]) -> Ends:
-        """At a level, by the kernels of the walks that were within `span` at the level `first`."""
-        depth = max(self._walls.left - span[0], span[1] - self._walls.right, 0)
-        for level in range(first + 1, index + 1) if self._walls != Ends() else ():
-            depth *= self._freedoms[level] / self._freedoms[level - 1]
-            depth += self._reach * math.sqrt(self._layers[level][0])
-        return self._walls.widened(depth)
+    def visited(self, index: int) -> Ends:
+        """At a level, by the kernels of the one below it."""
+        return self._walls.widened(self._depths[index])
 
     def thinned(self, index: int, edges: Array) -> Array:
         """Without most of the edges that lie out of reach of the set's ends."""

@@ -6,7 +6,8 @@ the force comes back to where it was, with the mean 0.
 """
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,7 +27,8 @@ _USABLE = 2e-3  # a step up to this long may remain, and is counted in the error
 _SINGULAR = 1e-10
 
 
-class Sample(NamedTuple):
+@dataclass(frozen=True)
+class Sample:
     """A shape, evaluated on one of its step paths."""
 
     shape: Shape
@@ -47,7 +49,7 @@ class Sample(NamedTuple):
     def nodes(self) -> list[range]:
         return self.shape.levels(self.fineness)
 
-    @property
+    @cached_property
     def residuals(self) -> Array:
         """Each is the logarithm of a ratio of the channel's side to the cost's, so that α drops out of differences."""
         shape, cost, rest, path = self.shape, self.at.cost, self.at.rest, self.at.path
@@ -75,12 +77,12 @@ class Solver:
     """The Jacobian is taken by differences on the coarsest path, and again only if Broyden's updates fail."""
 
     def __init__(self, objective: Objective, shape: Shape) -> None:
-        self._objective, self._shape, self._weights = objective, shape, shape.weights
-        self._inverse = self._inverse_jacobian(shape, 1)  # its rows are weighted
+        self._objective, self._first, self._weights = objective, sample(objective, shape, 1), shape.weights
+        self._inverse = self._inverse_jacobian(self._first)  # its rows are weighted
         self.samples = dict[int, Sample]()  # by fineness
 
-    def _inverse_jacobian(self, shape: Shape, fineness: int) -> Array:
-        here = sample(self._objective, shape, fineness).residuals
+    def _inverse_jacobian(self, current: Sample) -> Array:
+        shape, fineness, here = current.shape, current.fineness, current.residuals
         nudged = (shape.at(shape.unknowns + step) for step in _NUDGE * np.eye(len(here)))
         jacobian = np.array([sample(self._objective, each, fineness).residuals - here for each in nudged]).T / _NUDGE
         if not (sizes := np.abs(jacobian).max(axis=1)).min() > 0:
@@ -100,16 +102,19 @@ class Solver:
             self._inverse = self._inverse + np.outer(step - change, step @ self._inverse) / (step @ change)
         return trial if is_better else None
 
-    def _start(self, fineness: int) -> Shape:
-        known = list(self.samples.values())
-        if fineness in self.samples or len(known) < 2:
-            return self.samples.get(fineness, known[0]).shape if known else self._shape
-        older, old = known[-2:]
-        share = (fineness**-2 - old.fineness**-2) / (old.fineness**-2 - older.fineness**-2)
-        return old.shape.at(old.shape.unknowns + share * (old.shape.unknowns - older.shape.unknowns))
+    def _start(self, fineness: int) -> Sample:
+        known = {self._first.fineness: self._first} | self.samples
+        if fineness in known:
+            return known[fineness]
+        *older, old = known.values()
+        shape = old.shape
+        if older:
+            share = (fineness**-2 - old.fineness**-2) / (old.fineness**-2 - older[-1].fineness ** -2)
+            shape = shape.at(shape.unknowns + share * (shape.unknowns - older[-1].shape.unknowns))
+        return sample(self._objective, shape, fineness)
 
     def solve(self, fineness: int, precision: float = _PRECISION) -> Sample:
-        current, damping, jacobians = sample(self._objective, self._start(fineness), fineness), 1.0, 1
+        current, damping, jacobians = self._start(fineness), 1.0, 1
         for _ in range(_MOST_STEPS):
             step = -self._inverse @ current.residuals
             if not (longest := float(np.abs(step).max())) > precision:
@@ -120,9 +125,9 @@ class Solver:
             elif (longest < _NOISY and damping < 1) or jacobians == _MOST_JACOBIANS:
                 break
             elif (damping := damping / 2) < _LEAST_DAMPING:
-                self._inverse = self._inverse_jacobian(current.shape, fineness)
+                self._inverse = self._inverse_jacobian(current)
                 damping, jacobians = 1, jacobians + 1
         if not longest < _USABLE:
             raise UnreachableError(_UNSOLVED)
-        self.samples[fineness] = current._replace(doubt=longest)
+        self.samples[fineness] = replace(current, doubt=longest)
         return self.samples[fineness]

@@ -78,8 +78,9 @@ def climb_averaged(objective: Objective, goal: Goal) -> Solution:
         return climb(objective, goal)
     # The RS path tells cheaply how fine the rule must be; the full path then confirms it.
     at = climb(objective, goal.symmetric).best
+    symmetric = at.point
     for share in (steering.COARSE_RULE, steering.RULE_SHARE):
-        solution = climb(with_rule_for(at, goal, share), goal.tightened(steering.LADDER_SHARE))
+        solution = climb(with_rule_for(at, goal, share), goal.tightened(steering.LADDER_SHARE), symmetric)
         found, at = averaged(solution, goal), solution.best
         if is_settled(solution, found, goal):
             break

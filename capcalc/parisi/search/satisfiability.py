@@ -99,6 +99,12 @@ def _seed(objective: Objective, ratio: Objective, capacity: Solution, rsb: int |
     return best.point
 
 
+def _has_symmetric_energy(objective: Objective, top: float, size: float) -> bool:
+    """For Ising spins and rare violations, the RS energy can be 0 at many times the capacity."""
+    clear = top - steering.UNSEEN_ENERGY * size
+    return climb(objective, Goal(0, stop_below=clear, name_phase=False).rough).bound < clear
+
+
 def climb_cold(objective: Objective, goal: Goal, start: Path | None = None) -> Solution | Satisfied:
     """As `climb`, for a sum at zero temperature."""
     model, depth = objective.model, summit_depth(objective, goal)
@@ -116,10 +122,10 @@ def climb_cold(objective: Objective, goal: Goal, start: Path | None = None) -> S
         alpha / steering.FAR_ABOVE_CAPACITY,
     )
     symmetric = climb(ratio, Goal(0, stop_below=far_below, name_phase=False)).bound
-    if symmetric < far_below:
+    size = max(math.sqrt(mark.potential.variance) for mark in objective.marks)
+    if symmetric < far_below and (not model.prior.is_discrete or _has_symmetric_energy(objective, top, size)):
         return climb(objective, goal, start)
     capacity = compare_with_capacity(ratio, alpha, rsb)
-    size = max(math.sqrt(mark.potential.variance) for mark in objective.marks)
     if capacity.bound >= alpha:
         # Between the limit and the last rung the optimum is below the ceiling, but by less than the capacity's error.
         return Satisfied(top, error + size * max(alpha - capacity.value, 0), goal.rsb is None)
