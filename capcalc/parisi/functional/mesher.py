@@ -76,8 +76,8 @@ class Mesher:
         self._pushes = list(accumulate(each > 0 for each in self.tilts))
         self._reach, self._outskirts = resolution.reach + _OVERHANG, None
         if path.steps and not (resolution.is_for_law or walk.walls == walk.plateaus == Ends()):
-            layers, lowest = list(zip(self.variances, self.tilts, strict=True)), self._reach * self._times[0] ** (1 / 2)
-            self._outskirts = Outskirts(walk.walls, walk.plateaus, layers, path, self._span(0, lowest, 0), self._reach)
+            lowest = self._span(0, self._reach * math.sqrt(self._times[0]), 0)
+            self._outskirts = Outskirts(walk.walls, walk.plateaus, path, self.variances, lowest, self._reach)
         self._spans = self._lattice_spans() if resolution.spacing and not walk.symmetry.period else []
         # The features of the last level, and the standard deviation of the sharpest.
         terminal = walk.terminal

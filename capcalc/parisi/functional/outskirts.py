@@ -1,4 +1,4 @@
-"""Beyond a set's outermost ends, a level near overlap 1 is never visited, or is a parabola. Neither needs nodes."""
+"""Beyond a set's outermost ends, a level near overlap 1 is never visited, or is flat. Neither needs many nodes."""
 
 import math
 from itertools import accumulate, pairwise
@@ -9,32 +9,21 @@ from capcalc.numerics.arrays import TINY, Array
 from capcalc.parisi.functional.path import Path
 from capcalc.potentials.terminal import Ends
 
-_THINNING = 4  # one edge in so many stays on a parabola, or the rounding of its far values would swamp the near ones
-
 
 class Outskirts:
-    """Of a potential that is −∞ beyond its `walls`, and at its highest beyond its `plateaus`.
-
-    Beyond a wall U is −depth²/2λ, where λ is the tail plus the ∫γ above the level, so a layer contracts the depth.
-    """
+    """Of a potential that is −∞ beyond its `walls`, and at its highest beyond its `plateaus`."""
 
     def __init__(
-        self,
-        walls: Ends,
-        plateaus: Ends,
-        layers: list[tuple[float, float]],
-        path: Path,
-        lowest: tuple[float, float],
-        reach: float,
+        self, walls: Ends, plateaus: Ends, path: Path, variances: list[float], lowest: tuple[float, float], reach: float
     ) -> None:
-        """`layers` are the variances and tilts, from the bottom up, and `lowest` is the span of the lowest level."""
-        self._walls, self._plateaus, self._layers, self._reach = walls, plateaus, layers, reach
-        above, self._is_cold = layers[:0:-1], bool(path.end_levels)
-        self._freedoms = list(accumulate((variance * tilt for variance, tilt in above), initial=path.tail))[::-1]
-        top = 0 if self._is_cold else path.tail
-        self._times_left = list(accumulate((variance for variance, _ in above), initial=top))[::-1]
+        """`lowest` is the span of the lowest level, and `reach` that of a kernel, in standard deviations."""
+        self._walls, self._plateaus, self._reach = walls, plateaus, reach
+        above, tilts = variances[:0:-1], path.tilts.tolist()[:0:-1]
+        self._times_left = list(accumulate(above, initial=0 if path.end_levels else path.tail))[::-1]
+        # Beyond a wall U falls at least as fast as −depth²/2λ, where λ is the tail plus the ∫γ above the level.
+        freedoms = list(accumulate(map(math.prod, zip(above, tilts, strict=True)), initial=path.tail))[::-1]
         self._depths = [max(walls.left - lowest[0], lowest[1] - walls.right, 0)]
-        for (variance, _), (below, own) in zip(layers[1:], pairwise(self._freedoms), strict=True):
+        for variance, (below, own) in zip(variances[1:], pairwise(freedoms), strict=True):
             self._depths.append(self._depths[-1] * own / (below + TINY) + reach * math.sqrt(variance))
 
     def visited(self, index: int) -> Ends:
@@ -42,14 +31,7 @@ class Outskirts:
         return self._walls.widened(self._depths[index])
 
     def thinned(self, index: int, edges: Array) -> Array:
-        """Without most of the edges that lie out of reach of the set's ends."""
+        """With one panel on each plateau, from where no walk can leave it."""
         left, right = self._plateaus.widened(self._reach * math.sqrt(self._times_left[index]))
-        if self._is_cold and self._walls != Ends():
-            # In units of λ, the depth is a Brownian motion.
-            freedoms, layers = self._freedoms[index:], self._layers[index + 1 :]
-            time = sum(variance / (freedoms[k] * freedoms[k + 1]) for k, (variance, _) in enumerate(layers))
-            beyond = self._walls.widened(self._reach * freedoms[0] * math.sqrt(time))
-            left, right = max(left, beyond.left), min(right, beyond.right)
-        first, last = max(edges.searchsorted(left) - 1, 0), min(edges.searchsorted(right), len(edges) - 1)
-        places = {0, *range(first, 0, -_THINNING), *range(first, last), *range(last, len(edges), _THINNING)}
-        return edges[np.array(sorted({*places, len(edges) - 1}))]
+        inner = edges[max(edges.searchsorted(left) - 1, 1) : min(edges.searchsorted(right) + 1, len(edges) - 1)]
+        return np.concatenate((edges[:1], inner, edges[-1:]))

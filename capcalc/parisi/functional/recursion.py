@@ -4,6 +4,7 @@ U_{i−1} = T[s_i, m_i] U_i. A change of γ at time t adds the source U′²/2 t
 through the kernels as one more column, and their covariances under the kernels make up the exact Hessian.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from capcalc.quadrature.panels import CURVATURE, VALUE, Panels
 from capcalc.quadrature.resolution import Resolution
 
 _MOST_MEMORY = 1e9  # bytes
+_UNLIKELY = 1e-6  # of the least weight of a kernel: a starting point that weighs less is left out
 _WEAK_TILT = 0.1  # below this tilt × value, the plain log-sum would lose digits
 
 
@@ -105,4 +107,7 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> _D
                 raise ExhaustedError("memory")
     mesher.widen(0)
     points, weights = walk.start.rule(mesher.centres, mesher.widths)
+    if len(points) > 1:
+        is_likely = np.abs(weights) > _UNLIKELY * math.exp(-resolution.cutoff)
+        points, weights = points[is_likely], weights[is_likely]
     return _Descent(levels[::-1], layers[::-1], sources, float(weights.dot(layers[-1](points)[:, VALUE])), weights)
