@@ -44,7 +44,8 @@ child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subproc
 _, status, usage = os.wait4(child.pid, 0)
 print(time.perf_counter() - began, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), status)
 """
-# Each call runs in a fork of a process that has imported everything, so that no cache outlives it.
+# Each call runs in a fork of a process that has imported everything, so that no cache outlives it. Three unrelated
+# calls come first, since a fork's first call also pays for copying the pages that it touches.
 LIBRARY = """
 import importlib, json, os, pkgutil, sys, time
 import capcalc, scipy.optimize
@@ -52,6 +53,8 @@ for module in pkgutil.walk_packages(capcalc.__path__, "capcalc."):
     importlib.import_module(module.name)
 for name, options in map(json.loads, sys.stdin):
     if not os.fork():
+        capcalc.ising(margin=0.123456), capcalc.spherical(margin=-0.654321, rsb=1)
+        capcalc.free_energy(spins="spherical", potential="atan(x)", alpha=0.5)
         began = time.perf_counter()
         try:
             getattr(capcalc, name.replace("-", "_"))(**options)

@@ -29,7 +29,9 @@ class Samples(NamedTuple):
     is_extreme: Mask  # at the end of the range or beside a pole, where a mean that exists has no share
 
 
-def gaussian_samples(tree: Node, names: list[str], first_order: int, inner_order: int, is_flat: bool) -> Samples:
+def gaussian_samples(
+    tree: Node, names: list[str], first_order: int, inner_order: int, is_flat: bool = False
+) -> Samples:
     """Each variable is cut along every line of those before it, knowing that those after it smooth the formula.
 
     If the formula `is_flat` between its jumps in the last variable, one point stands for each stretch of that.

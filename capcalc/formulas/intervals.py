@@ -45,7 +45,8 @@ def point(value: Any) -> Interval:
 def times(first: Any, second: Any) -> Any:
     """A product in which 0 × ∞ is 0."""
     found = first * second
-    return np.where(found == found, found, 0)
+    is_number = found == found
+    return found if np.count_nonzero(is_number) == np.size(found) else np.where(is_number, found, 0)
 
 
 def multiply(first: Interval, second: Interval) -> Interval:

@@ -82,8 +82,12 @@ class Node:
         return any(node.op == "call" for node in self.nodes)
 
     def __call__(self, **values: Any) -> Array:
-        shape = np.broadcast_shapes(*map(np.shape, values.values()))
-        return np.broadcast_to(np.asarray(values_of(self, values)[self], dtype=float), shape)
+        found, shapes = np.asarray(values_of(self, values)[self], dtype=float), set(map(np.shape, values.values()))
+        if shapes != {found.shape}:
+            return np.broadcast_to(found, np.broadcast_shapes(*shapes))
+        found = found.view()  # it may be an argument itself
+        found.flags.writeable = False
+        return found
 
     def __add__(self, other: Node | float) -> Node:
         other = node_of(other)

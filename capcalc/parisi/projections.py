@@ -92,11 +92,11 @@ class Projections:
     @property
     def total_depth(self) -> float:
         """At jamming a walk that ends outside the set is a contact, and its force is its depth there."""
-        return float(self._outcome.top_law @ np.abs(self._outcome.top.slope).ravel())
+        return float(self._outcome.top_law @ np.abs(self._outcome.panels().slope).ravel())
 
     def depths(self, depth: Array) -> Array:
         """The density of that depth, and the share of all patterns that lie deeper."""
-        walk = _Density(self._outcome.top.edges, self._outcome.top_law, self._variance)
+        walk = _Density(self._outcome.panels().edges, self._outcome.top_law, self._variance)
         found = np.zeros((2, len(depth)))
         lower, upper = np.append(-np.inf, self._first.upper), np.append(self._first.lower, np.inf)
         for start, end in zip(lower[lower < upper], upper[lower < upper], strict=True):
@@ -110,7 +110,7 @@ class Projections:
 
 
 def _frozen_law(mark: Mark, outcome: Outcome, at: Iterate) -> _Law:
-    walk = _Density(outcome.top.edges, outcome.top_law, at.channel_path.variances[-1])
+    walk = _Density(outcome.panels().edges, outcome.top_law, at.channel_path.variances[-1])
     return lambda h: (walk(h), walk.cdf(h))
 
 
@@ -122,7 +122,7 @@ def _thermal_law(mark: Mark, outcome: Outcome, at: Iterate) -> _Law:
 
 def _ground_law(mark: Mark, outcome: Outcome, at: Iterate) -> _Law:
     """h = x + c U′(x) rises with x, so h ≤ level exactly when x is below a crossing."""
-    edges, c = outcome.top.edges, at.channel_path.tail
+    edges, c = outcome.panels().edges, at.channel_path.tail
     walk, terminal = (
         _Density(edges, outcome.top_law, at.channel_path.variances[-1]),
         at.objective.walk(mark, at.channel_path, FINE).terminal,
@@ -144,7 +144,7 @@ def gibbs_rule(at: Iterate) -> tuple[Array, Array]:
     mark, path = at.objective.marks[0], at.channel_path
     outcome = at.objective.recursion(mark, path, at.resolution.on_panels.without_hessian, at.scale, folded=False)
     if not path.tail:
-        return outcome.top.nodes.ravel(), outcome.top_law
+        return outcome.panels().nodes.ravel(), outcome.top_law
     edges, weights = _after_last_kernel(mark.potential, outcome, path.tail)
     return nodes_of(edges[:-1], differences(edges)).ravel(), weights
 
@@ -152,7 +152,7 @@ def gibbs_rule(at: Iterate) -> tuple[Array, Array]:
 def _after_last_kernel(potential: Potential, outcome: Outcome, variance: float) -> tuple[Array, Array]:
     """Push the walk through exp(u(h)) N(h − x), on panels that are graded toward every feature of u. Return them
     and the weights on their nodes."""
-    top, law, sigma, joints = outcome.top, outcome.top_law, math.sqrt(variance), potential.joints
+    top, law, sigma, joints = outcome.panels(), outcome.top_law, math.sqrt(variance), potential.joints
     centres, widths = potential.features
     centred = top.nodes + variance * top.slope  # where the last step leads
     below, above = (

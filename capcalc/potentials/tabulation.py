@@ -105,6 +105,8 @@ def far_peaks(function: Function, y: Array, value: Array, near: float) -> Array:
         stands_out = bounds.value.high > known[own] + (known[own] - inner)
         return np.where(stands_out, bounds.value.high, -np.inf), bounds.centre + 0 * own
 
+    if (estimate(low[:, None], high[:, None])[0] == -np.inf).all():
+        return EMPTY
     found = highest(estimate, low[:, None], high[:, None], np.arange(len(low)), _FAR_SLACK * low**2, _FAR_BEAM)
     return found.places[found.values > known, 0]
 

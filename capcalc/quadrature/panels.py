@@ -139,14 +139,14 @@ class Panels(NamedTuple):
         edges, nodes, columns, rough = self
         index, columns = np.arange(nodes.size).reshape(-1, ORDER), columns[:, :, :count]
         if symmetry.even:
-            index, columns = (np.concatenate((each[::-1, ::-1], each)) for each in (index, columns))
+            index, columns = np.concatenate((index[::-1, ::-1], index)), np.concatenate((columns[::-1, ::-1], columns))
             columns[: len(nodes), :, SLOPE] *= -1
             edges, nodes = np.concatenate((-edges[:0:-1], edges)), np.concatenate((-nodes[::-1, ::-1], nodes))
             rough = np.concatenate((-rough[::-1], rough)) if len(rough) else rough
         elif symmetry.period:
             copies = math.ceil(reach / symmetry.period) + 1
             shifts = symmetry.period * np.arange(-copies, copies + 1)[:, None]
-            index, columns = (np.concatenate([each] * len(shifts)) for each in (index, columns))
+            index, columns = np.concatenate([index] * len(shifts)), np.concatenate([columns] * len(shifts))
             edges, rough = np.append(shifts + edges[:-1], shifts[-1] + edges[-1]), (shifts + rough).ravel()
             nodes = (shifts + nodes.ravel()).reshape(-1, ORDER)
         return Panels(edges, nodes, columns, rough), index

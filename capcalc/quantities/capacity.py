@@ -10,6 +10,7 @@ from capcalc.commands.declaration import Question
 from capcalc.commands.of_capacities import Capacity
 from capcalc.numerics import tails
 from capcalc.numerics.audit import TAIL_LIMIT, tail_error
+from capcalc.parisi.functional.path import Path
 from capcalc.parisi.model import RelativeSum, Sum
 from capcalc.parisi.objective import Objective
 from capcalc.parisi.outer.roots import root_between
@@ -88,18 +89,18 @@ def _bisect(ratio: Objective, goal: Goal, symmetric: Solution) -> _Bracket:
     model, offset = ratio.model, ratio.model.combination.offset
     fall = 1 if ratio.is_scale_free else offset  # that function falls with log α at least this fast
     sign_goal = goal._replace(floor=_SIGN_SHARE * goal.tolerance * fall, stop_below=0, stop_above=0, name_phase=False)
-    last: Solution | None = None  # the latest climb that found a minimum
+    start: Path | None = None
 
     def at_load(alpha: float) -> Objective:
         combination = (RelativeSum if ratio.is_scale_free else Sum)(load=alpha, offset=offset)
         return Objective(replace(model, combination=combination), budget=ratio.budget)
 
     def sign(logarithm: float) -> float:
-        nonlocal last
+        nonlocal start
         if logarithm in (-_RANGE, 0):
             return -1 if logarithm == 0 else 1
-        solution = climb(at_load(high * math.exp(logarithm)), sign_goal._replace(rsb=most_steps), last and last.point)
-        last = solution if math.isfinite(solution.error) else last
+        solution = climb(at_load(high * math.exp(logarithm)), sign_goal._replace(rsb=most_steps), start)
+        start = solution.point if math.isfinite(solution.error) else start
         return math.copysign(1, solution.value)
 
     high, width = _ABOVE_RS * symmetric.value, _BRACKET_SHARE * math.sqrt(goal.tolerance)
@@ -112,7 +113,7 @@ def _bisect(ratio: Objective, goal: Goal, symmetric: Solution) -> _Bracket:
         )
         if solution.value > -goal.tolerance * fall:
             break
-        high, last, most_steps = low, solution, goal.rsb
+        high, start, most_steps = low, solution.point, goal.rsb
     # The rest of the way is a straight line, from that last climb's value and error and the bound at its path.
     best = ratio.evaluate(solution.point, solution.best.resolution)
     rate = 1 / best.value if ratio.is_scale_free else -best.channel.value

@@ -35,6 +35,12 @@ class Outcome(NamedTuple):
     def top(self) -> Panels | Lattice:
         return self.levels[-1]
 
+    def panels(self, level: int = -1) -> Panels:
+        """Of a recursion whose resolution was `on_panels`."""
+        found = self.levels[level]
+        assert isinstance(found, Panels)
+        return found
+
     @property
     def top_law(self) -> Array:
         return self.laws[-1]

@@ -40,7 +40,7 @@ def _by_node(sample: Sample) -> Array:
     assert isinstance(wall, SetPotential)
     freedom, found = path.tail + np.append(suffix_sums((path.tilts * path.variances)[1:]), 0), []
     for level in sample.nodes[-1] if sample.shape.reaches_end else [path.steps]:
-        panels, law = outcome.levels[level], outcome.laws[level]
+        panels, law = outcome.panels(level), outcome.laws[level]
         is_near = wall.distance(panels.nodes.ravel()) < wall.narrowest_gap / 4  # and so far from any ridge
         held = np.where(is_near, -freedom[level] * panels.curvature.ravel(), 1)  # 1 for a contact, and 0 in the set
         found.append((freedom[level], law @ held**2, law @ (held**2 * (1 - held))))

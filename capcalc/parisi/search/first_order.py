@@ -131,8 +131,10 @@ class Scan:
 
 
 def first_order_test(at: Iterate, exact: bool = False, for_gains: bool = False) -> Scan:
-    """Gains need the Hessian, which is taken at once if a level would split, and otherwise only when asked for."""
-    places, has_hessian = probe_places(at), for_gains and bool((at.rest.force_rate > -at.cost.force_rate).any())
+    """Gains need the Hessian, which is taken at once if the test is likely to fail, and otherwise when asked for."""
+    freezes = at.path.end_levels and at.objective.model.prior.is_discrete
+    is_doubtful = at.path.steps or freezes or (at.rest.force_rate > -at.cost.force_rate).any()
+    places, has_hessian = probe_places(at), for_gains and bool(is_doubtful)
     while True:
         try:
             scan = Scan(at, places, has_hessian)
