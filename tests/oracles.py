@@ -6,6 +6,7 @@ import math
 
 import mpmath
 import numpy as np
+from scipy.optimize import minimize_scalar
 from scipy.special import log_ndtr, logsumexp, ndtr
 
 GRID = np.linspace(-9, 9, 241)
@@ -52,3 +53,18 @@ def agree(first, second, slack=0.0):
     values = [getattr(each, "value", each) for each in (first, second)]
     errors = [getattr(each, "error", 0.0) for each in (first, second)]
     return abs(values[0] - values[1]) <= sum(errors) + slack + 1e-14 * abs(values[1])
+
+
+def frozen_error_count(margin, alpha):
+    """The least violations per Ising spin: Krauth and Mézard's RS energy, at the β where the RS entropy is 0."""
+
+    def pressure(beta, a):
+        q = WEIGHTS @ np.tanh(math.sqrt(a) * GRID) ** 2
+        misses = ndtr((margin - math.sqrt(q) * GRID) / math.sqrt(1 - q))
+        spins = WEIGHTS @ np.log(2 * np.cosh(math.sqrt(a) * GRID)) - a * (1 - q) / 2
+        return spins + alpha * WEIGHTS @ np.log1p(math.expm1(-beta) * misses)
+
+    def least(function, low, high):
+        return minimize_scalar(function, bounds=(low, high), options={"xatol": 1e-9}).fun
+
+    return -least(lambda beta: least(lambda a: pressure(beta, a), 1e-4, 2) / beta, 0.3, 5)

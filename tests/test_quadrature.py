@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 from capcalc.numerics.roots import rising_roots
 from capcalc.parisi.error.extrapolation import Forecast, remainder
+from capcalc.parisi.functional.layer import LatticeLayer, Transform
 from capcalc.quadrature.kernel import Kernel
+from capcalc.quadrature.lattice import Lattice
 from capcalc.quadrature.panels import ORDER, Panels, graded_edges, interpolate, nodes_of, truncation
 from capcalc.quadrature.resolution import FINE
 
@@ -50,6 +52,43 @@ def test_the_transform_of_a_parabola(log_variance, log_tilt):
     kernel = Kernel(parabola, POINTS, variance, tilt, FINE)
     expected = -(POINTS**2) / (2 * (1 + tilt * variance)) - math.log1p(tilt * variance) / (2 * tilt)
     assert kernel.transform(kernel.mean(), precise=True)[0] == pytest.approx(expected, abs=1e-10)
+
+
+@given(st.floats(-5, -1), st.floats(-2, 2), st.floats(0.1, 0.9))
+def test_a_kernel_far_narrower_than_its_panels_finds_each_peak(log_deviation, log_pull, share):
+    """One panel of a parabola, whose foot is straight, and one that is not: U = −y²/2 − y⁴/4 by Laplace's method."""
+    variance, edges = 100**log_deviation, np.array([-9.0, 0.0, 9.0])
+    tilt, y = 10**log_pull / variance, nodes_of(edges[:-1], np.diff(edges))
+    quartic = y > 0
+    panels = Panels.of(edges, -(y**2) / 2 - quartic * y**4 / 4, -y - quartic * y**3, -1 - 3 * quartic * y**2)
+    peaks = np.array([-5 * share - 1, 1 + share])
+    x = peaks + tilt * variance * (peaks + (peaks > 0) * peaks**3)
+    kernel = Kernel(panels, x, variance, tilt, FINE)
+    assert kernel.apply(kernel.y[:, None])[:, 0] == pytest.approx(peaks, abs=variance + 10**log_deviation / 100)
+    assert kernel.size < 40 * ORDER
+
+
+@pytest.mark.parametrize(("tilt", "is_even"), [(0, True), (0.01, False), (0.7, True), (3, False)])
+def test_a_layer_on_a_lattice_agrees_with_mpmath(tilt, is_even):
+    y = np.arange(0.05 if is_even else -13.95, 14, 0.1)
+    level = Lattice(y, np.column_stack((-3 * np.cos(y), -3 * np.sin(y), 3 * np.cos(y))), is_even)
+    below = LatticeLayer(level, Transform(1.0, tilt, tilt < 0.1, 3, False))(np.array([0.6]))[0]
+    with mpmath.workdps(30):
+        step, place = mpmath.mpf(10) ** -7, 0.6 + mpmath.pi / 2
+        left, at, right = (
+            exact_transform(x, tilt) if tilt else 3 * mpmath.sin(x) * mpmath.exp(-0.5)
+            for x in (place - step, place, place + step)
+        )
+        expected = (left - 2 * at + right) / step**2, (right - left) / (2 * step), at
+    assert below[:3] == pytest.approx(np.array(expected, float), abs=1e-12)
+
+
+@pytest.mark.parametrize(("width", "is_resolved"), [(0.5, True), (0.1, False)])
+def test_a_ridge_that_a_lattice_cannot_integrate_shows_as_a_ripple(width, is_resolved):
+    y = np.arange(-9.97, 10, 0.1)
+    ripple = Lattice(y, width * np.logaddexp(y / width, -y / width)[:, None], False).roughness(0)[1].max()
+    miss = abs(0.1 * np.sum(np.cosh(y / width) ** -2) / (2 * width) - 1)
+    assert (ripple < 1e-6, miss < 1e-12) == (is_resolved, is_resolved)
 
 
 def exact_transform(x, tilt):

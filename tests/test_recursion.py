@@ -11,9 +11,10 @@ from oracles import nested_phi, spherical_cost, u_function_log_mass
 
 import capcalc
 from capcalc.parisi.functional.path import GroundPath, ThermalPath
-from capcalc.parisi.search.first_order import first_order_test
+from capcalc.parisi.search.first_order import Scan, first_order_test
 from capcalc.parisi.search.goal import Goal
 from capcalc.parisi.search.ladder import climb
+from capcalc.parisi.search.probes import probe_places
 from capcalc.parisi.temperature import ZERO
 from capcalc.quadrature.resolution import FINE, FINEST, STANDARD
 
@@ -86,6 +87,33 @@ def test_levels_of_no_weight_change_nothing(name):
     problem, path = PROBLEMS[name]
     at = problem.evaluate(problem.fitted(path), STANDARD)
     assert first_order_test(at).fine.value == pytest.approx(at.value, rel=1e-9)
+
+
+@settings(max_examples=40)
+@given(st.sampled_from(list(PROBLEMS)), st.lists(st.floats(-7, 0), min_size=7, max_size=7))
+def test_lattices_and_panels_agree_on_any_path(name, logarithms):
+    """They share no quadrature. Without lattices, a law's mesh also keeps the outskirts."""
+    (problem, path), sizes = PROBLEMS[name], np.exp(logarithms)
+    lengths, weights = sizes[: len(path.lengths)], sizes[-len(path.weights) :]
+    weights = weights / weights.sum() if path.has_unit_weight else 3 * weights
+    point = problem.fitted(path.with_unknowns(lengths / lengths.sum(), weights, path.free_tail))
+    found, other = (problem.unlimited().evaluate(point, each) for each in (STANDARD, FINE.on_panels._replace(widest=9)))
+    assert found.value == pytest.approx(other.value, rel=1e-9, abs=1e-10)
+    assert found.rest.force == pytest.approx(other.rest.force, rel=1e-7, abs=1e-9)
+    hessian = other.rest.raw_hessian(other.path)
+    assert found.rest.raw_hessian(found.path) == pytest.approx(hessian, abs=1e-5 * np.abs(hessian).max())
+
+
+@pytest.mark.parametrize("spins", ["ising", "spherical"])
+@pytest.mark.parametrize("potential", ["tanh(x)", "abs(x)", "-relu(0.5-x)"])
+def test_beyond_the_last_probe_no_level_can_gain(spins, potential):
+    problem = sum_of(spins, formula_channel(potential), 2)
+    at = climb(problem, Goal(rsb=0)).best
+    last = probe_places(at)[-1][-1]
+    deep = Scan(at, [np.empty(0), last + np.arange(6)], has_hessian=False)
+    assert (np.diff(deep.derivative[1:]) > 0).all()
+    assert deep.fine.rest.force.max() <= at.strongest_force
+    assert len(probe_places(at)[-1]) < 7
 
 
 @pytest.mark.parametrize("c", [0.1, 3e-3, 1e-5])

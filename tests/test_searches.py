@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from oracles import mean_squared_violation
+from oracles import frozen_error_count, mean_squared_violation
 from scipy.integrate import quad
 
 import capcalc
@@ -19,6 +19,18 @@ def test_between_the_full_and_the_rs_capacity_the_energy_is_positive(alpha):
 def test_just_above_a_full_rsb_ising_capacity_the_energy_is_positive():
     result = capcalc.ground_state("ising", set="ufunc", K=1.66, penalty="count", alpha="1.0162c", tol=1e-3)
     assert result.error < result.energy < 0.0162 * result.alpha  # the patterns beyond the capacity bound it
+
+
+@pytest.mark.parametrize(("margin", "alpha"), [(-1.927, 60), (-1.927, 66), (-1.927, 76), (-4, 1.4e5)])
+def test_far_above_the_ising_capacity_the_energy_is_found_though_rs_shows_none(margin, alpha):
+    result = capcalc.ground_state("ising", margin=margin, penalty="count", alpha=alpha)
+    assert result.energy == pytest.approx(frozen_error_count(margin, alpha), rel=1e-8)
+
+
+def test_a_cliff_in_the_tail_of_a_series_does_not_end_the_search_for_a_laws_rate():
+    mean, alpha = 5, 0.03
+    result = capcalc.rate("spherical", law=f"density(exp(-(x-{mean})^2/2))", alpha=alpha)
+    assert abs(result.rate + math.log(1 - alpha * mean**2) / (2 * alpha)) <= result.error
 
 
 @pytest.mark.parametrize("margin", [0.32, 0.73])

@@ -3,17 +3,17 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import pairwise
 
 from rich.text import Text
 
+from capcalc.tables.atoms import point_masses
 from capcalc.tables.layout import Row
 
 _WIDTH, _HEIGHT = 50, 5
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 _SHORT_PATH, _OVERHANG = 0.4, 1.5  # a path that ends below this overlap is sketched to a little past its end
-_UNSEEN = 1e-3  # the mass of a tail that is left out, and of the least point mass that is named
-_MOST_ATOMS, _ATOM_WIDTH = 6, 2e-5
+_UNSEEN = 1e-3  # the mass of a tail that is left out
+_MOST_ATOMS = 6
 _HOW = "For the whole law add --format table, -o FILE or --plot FILE."
 
 
@@ -53,16 +53,14 @@ def _of_overlaps(rows: Sequence[Row]) -> list[Text]:
 
 
 def _of_projections(rows: Sequence[Row]) -> list[Text]:
-    h, cdf = ([row[name] for row in rows] for name in ("h", "cdf"))
+    h, density, cdf = ([row[name] for row in rows] for name in ("h", "density", "cdf"))
     lower, upper = h[max(bisect_left(cdf, _UNSEEN) - 1, 0)], h[min(bisect_left(cdf, 1 - _UNSEEN), len(h) - 1)]
     middles = (lower + (upper - lower) * (place + 1 / 2) / _WIDTH for place in range(_WIDTH))
-    densities = [rows[bisect_left(h, middle)]["density"] for middle in middles]
-    jumps = ((right["h"], right["cdf"] - left["cdf"], right["h"] - left["h"]) for left, right in pairwise(rows))
-    atoms = [(place, mass) for place, mass, width in jumps if mass > _UNSEEN and width < _ATOM_WIDTH]
+    densities = [density[bisect_left(h, middle)] for middle in middles]
     top = max(densities) or 1
     return [
         *_blocks([each / top for each in densities], top, "density", (lower, "projection h", upper)),
-        *_named_atoms(atoms, "h"),
+        *_named_atoms(point_masses(h, density, cdf), "h"),
     ]
 
 

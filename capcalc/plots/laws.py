@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from capcalc.numerics.arrays import Array
+from capcalc.tables.atoms import point_masses
 
 Laws = Sequence[tuple[dict[str, list[float]], str]]  # each with its label
-_ATOM_WIDTH, _LEAST_ATOM = 1e-4, 2e-3
+_ROUNDING = 1e-4  # relative, of a gap
 _SMALL, _FITTED = (1e-4, 1.0), 2e-3  # the range of the logarithmic panels, and that below which slopes are fitted
 _CLOSEST = 1e-3  # to overlap 1, of a density that is drawn: beyond it the density of μ diverges
 
@@ -56,7 +57,7 @@ def draw_overlaps(figure: Figure, laws: Laws) -> None:
 
 
 def _draw_power_law(axes: Axes, x: Array, density: Array) -> None:
-    shown = (x > _SMALL[0] * (1 - _ATOM_WIDTH)) & (x <= _SMALL[1]) & (density > 0)
+    shown = (x > _SMALL[0] * (1 - _ROUNDING)) & (x <= _SMALL[1]) & (density > 0)
     if (fitted := shown & (x < _FITTED)).sum() > 1:
         slope = np.polyfit(np.log(x[fitted]), np.log(density[fitted]), 1)[0]
         axes.loglog(x[shown], density[shown], label=f"slope {round(slope, 2) + 0:.2f}")
@@ -71,14 +72,14 @@ def draw_projections(figure: Figure, laws: Laws) -> None:
     figure.set_size_inches(*(7.2, 5.6) if has_forces else (5.2, 3.2))
     panels, atoms = figure.subplots(1 + has_forces, 1 + has_forces, squeeze=False).ravel(), []
     for table, label in laws:
-        h, density, masses = np.array(table["h"]), np.array(table["density"]), np.diff(table["cdf"])
-        is_atom = (np.diff(h) < _ATOM_WIDTH) & (masses > _LEAST_ATOM + 2 * density[:-1] * np.diff(h))
+        h, density = np.array(table["h"]), np.array(table["density"])
+        masses = point_masses(table["h"], table["density"], table["cdf"])
         colour = panels[0].plot(h, density, label=label)[0].get_color()
-        atoms += [(place, mass, colour) for place, mass in zip(h[1:][is_atom], masses[is_atom], strict=True)]
+        atoms += [(place, mass, colour) for place, mass in masses]
         if "force" in table:
             contacts = f"{label}, contacts {table['contact_fraction'][0]:.3g}".removeprefix(", ")
             panels[1].plot(table["force"], table["force_density"], label=contacts)
-            walls = h[1:][is_atom] if is_atom.any() else h[:1]
+            walls = np.array([place for place, _ in masses] or h[:1])
             gaps = np.abs(h[:, None] - walls).min(axis=1)
             nearest = (np.abs(h - walls[-1]) == gaps) & (density > 0)
             _draw_power_law(panels[2], gaps[nearest], density[nearest])

@@ -70,10 +70,12 @@ def free_energy_question(
         raise InputError("gaussian spins need a mass, as in --mass 0.5, and the other spins take none", "mass")
     if mass is not None and activation is not None:
         raise InputError("an activation needs ising or spherical spins, whose norm is fixed", "activation")
-    load = Load.of(alpha, constraint_of(prior_of(spins, activation), channel) if mass is None else None, settings.tol)
+    prior = prior_of(spins, activation) if mass is None else None
+    load = Load.of(alpha, constraint_of(prior, channel) if prior else None, settings.tol)
     channel = channel.scaled(strength) if strength != 1 else channel
     if not strength:
         channel = FormulaChannel(Expression("0", "potential", ["x"]))
-    if mass is None:
-        return FreeEnergyQuestion(prior_of(spins, activation), channel, load, field, settings)
+    if prior:
+        return FreeEnergyQuestion(prior, channel, load, field, settings)
+    assert mass is not None
     return GaussianQuestion(channel, load.alpha, field, mass, settings)

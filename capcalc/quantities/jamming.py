@@ -8,6 +8,7 @@ import numpy as np
 
 from capcalc.basics.errors import ComputationError
 from capcalc.commands.of_phases import Jamming
+from capcalc.numerics.arrays import Array
 from capcalc.parisi.error import margins
 from capcalc.parisi.limit.jamming import Exponents, jammed
 from capcalc.parisi.limit.overlaps import overlaps_at, part_ends
@@ -23,9 +24,8 @@ def _with_error(name: str, value: Any, error: Any) -> dict[str, Any]:
     return {name: float(value), f"{name}_error": float(error)}
 
 
-def _gaps(limit: Limit) -> list[Estimate]:
-    """The two ends of each."""
-    ends, errors = limit.estimate(part_ends)
+def _gaps(limit: Limit, ends: Array, errors: Array) -> list[Estimate]:
+    """The two ends of each, from those of the parts."""
     inner = zip(ends.ravel()[1:-1].reshape(-1, 2), (errors * (ends < 1)).ravel()[1:-1].reshape(-1, 2), strict=True)
     narrow = (overlaps_at(limit.finest, np.array(depths)) for depths in limit.unopened_gaps)
     return [
@@ -35,7 +35,8 @@ def _gaps(limit: Limit) -> list[Estimate]:
 
 
 def _overlap_fields(limit: Limit) -> dict[str, Any]:
-    (ends, errors), gaps = limit.estimate(part_ends), _gaps(limit)
+    ends, errors = limit.estimate(part_ends)
+    gaps = _gaps(limit, ends, errors)
     shift = sum(margins.UNOPENED_SHIFT * (high - low) ** 3 for low, high in limit.unopened_gaps)
     fields = _with_error("q_min", ends[0, 0], errors[0, 0] * (ends[0, 0] < 1) + shift)
     if limit.is_continuous:

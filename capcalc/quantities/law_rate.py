@@ -181,6 +181,8 @@ class LawQuestion:
                 break
         if self.law.mass_outside(*gibbs_rule(best.solution.best)) > _LEAK:  # the walls of the support are not infinite
             raise ComputationError("this law lies too near the edge of what can be reached")
+        # The terms are orthonormal, so the slope alone tells what is left, whatever curvature the ascent has learnt.
+        gain += length(maximiser.gradient(best)) ** 2
         error = best.error + gain + self.law.doubt + _ROUNDING * (1 + abs(entropy))
         return Rate(
             rate=max(best.value, 0.0),

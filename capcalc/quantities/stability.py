@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from capcalc.basics.errors import InputError
@@ -16,6 +17,7 @@ from capcalc.parisi.search.goal import Goal
 from capcalc.parisi.search.ladder import climb
 from capcalc.parisi.temperature import FINITE
 from capcalc.quantities.constraint import Constraint, capacity_alone
+from capcalc.quantities.given import constraint_of
 from capcalc.quantities.lines import ANNEALED, TIGHTEST, Line, Lines
 from capcalc.quantities.question import Settings
 
@@ -39,15 +41,19 @@ class StabilityQuestion:
     def constraint(self) -> Constraint | None:
         """If the channel is a hard wall."""
         is_hard = isinstance(self.channel, SetChannel) and self.channel.is_hard
-        return Constraint(self.prior, self.channel.closed) if is_hard else None  # type: ignore[attr-defined]
+        return constraint_of(self.prior, self.channel) if is_hard else None
+
+    @cached_property
+    def capacity(self) -> tuple[float, float]:
+        """And its error."""
+        return capacity_alone(self.constraint, max(self.tol, TIGHTEST)) if self.constraint else (math.nan, math.nan)
 
     def lines(self, loads: list[float], limit: float = math.inf, is_local: bool = False) -> Lines:
         model = Model(self.prior, self.channel, FINITE, Sum(load=1))
         return Lines(model, loads, limit, self.tol, is_local)
 
     def solve(self) -> Stability:
-        found = _SOLVERS[self.line](self)
-        capacity = capacity_alone(self.constraint, max(self.tol, TIGHTEST))[0] if self.constraint else math.nan
+        found, (capacity, _) = _SOLVERS[self.line](self), self.capacity
         is_beyond = found.alpha_unstable > capacity
         # The theorems give the minimum, and say nothing of the path that attains it.
         return replace(
@@ -65,7 +71,7 @@ def _up_to(capacity: float, constraint: Constraint) -> list[float]:
 
 def _whole_range(question: StabilityQuestion, is_local: bool = False) -> Lines:
     if constraint := question.constraint:
-        capacity, error = capacity_alone(constraint, max(question.tol, TIGHTEST))
+        capacity, error = question.capacity
         return question.lines(_up_to(capacity - error, constraint), capacity - error, is_local)
     variance = question.channel.marks(())[0].potential.variance
     if not variance > 0:

@@ -21,6 +21,7 @@ _SIGNS |= {
     "<": "<",
     ">": ">",
 }
+_SHOWN_SYMBOLS = {"q": "$q$", "h": "$h$", "gamma": r"$\gamma$", "mu": r"$\mu$"}
 _WORDS = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "|": "textbar"}
 
 
@@ -47,6 +48,8 @@ def _escaped(text: str) -> str:
 def _symbol(name: str, row: Row) -> str:
     if name == "alpha_fraction":
         return r"$\alpha/\alpha_c$"
+    if name in row.get("shown_columns", ()):
+        return _SHOWN_SYMBOLS.get(name, name.replace("_", " "))
     symbol = OPTIONS[name].symbol if name in OPTIONS else style_of(name, row).symbol
     is_field = name in command_of(row.get("command", "")).result.styles()
     return f"${symbol}$" if symbol else _escaped(name.replace("_", " ") if is_field else name)

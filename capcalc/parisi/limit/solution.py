@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -80,7 +81,7 @@ class Limit:
         """Whether it is a jamming at which c is 0."""
         return _is_critical(self.finest.shape, self.finest.at.objective)
 
-    @property
+    @cached_property
     def unopened_gaps(self) -> list[tuple[float, float]]:
         """Their depths, as far as the fall of the height tells."""
         return _with_gaps(self.samples)[1] if self.is_continuous else []

@@ -240,6 +240,9 @@ class _Ascent:
                     ):
                         best = max(deeper, maximiser.rough(point.parameters), key=lambda each: each.value)
                         return (best, 0) if self.limit(best) else self.from_(best, length(step) / 2)
+                if trial.value < point.value - steering.CLIFF * (shortfall + noise):
+                    radius = length(step) / 4  # the curvature out there says nothing of that here
+                    continue
                 new_gradient = maximiser.gradient(trial)
             except ExhaustedError:
                 raise

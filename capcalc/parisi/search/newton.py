@@ -105,6 +105,8 @@ def _taken(current: Iterate, step: _Step, radius: float) -> tuple[Iterate, float
     fall = current.value - trial.value
     if step.shortfall < current.noise:  # values no longer tell steps apart, but gradients still do
         return trial, radius, True
+    if fall < 0:  # within the noise, but the steps may be going round in circles
+        return trial, radius, True
     if fall > steering.GOOD * step.gain:
         return trial, min(max(radius, steering.WIDENING * distance), steering.LONGEST_STEP), False
     return trial, radius, False

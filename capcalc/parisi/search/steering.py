@@ -79,6 +79,7 @@ ROUGH_TOLERANCE, ROUGH_FLOOR, ROUGH_PRECISION = 1e-3, 1e-5, 0.01  # the last in 
 OUT_OF_THE_RACE = 0.03  # relative: a point of a grid is dropped once any path puts it this far below another
 OUTER_PRECISION, OUTER_SETTLED, INNER_SHARE = 0.01, 0.1, 0.8  # in tolerances
 OUTER_NOISES = 10.0
+CLIFF = 30.0  # a step that loses so many times what it promised has left the range of any quadratic model
 
 # Averages over disorder, in tolerances.
 LADDER_SHARE, RULE_SHARE = 0.7, 0.2
