@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capcalc.numerics.arrays import EMPTY, TINY, Array, Indices, differences, largest
+from capcalc.numerics.arrays import TINY, Array, Indices, differences, largest
 from capcalc.parisi.functional.layer import Layer, PanelLayer
 from capcalc.parisi.functional.outskirts import Outskirts
 from capcalc.parisi.functional.path import Path
@@ -131,7 +131,7 @@ class Mesher:
         # Even a parabola is graded toward its joints, or the rounding of its far values would swamp the near ones.
         beside = (_AT_JOINTS_FOR_LAWS if self._resolution.is_for_law else _AT_JOINTS) * math.sqrt(self.variances[-1])
         widths = np.concatenate((terminal.widths, 0 * terminal.joints + beside))
-        panels, place = self._panels(index, widths, columns_at, terminal.joints)
+        panels, place = self._panels(index, self.centres, widths, columns_at)
         return Level(Panels(*panels[:-1], terminal.rough), place)
 
     def below(self, above: Level, layer: Layer, index: int) -> Level:
@@ -144,8 +144,11 @@ class Mesher:
             layer.forget()
             return layer(x)
 
+        # A ridge that the tilt keeps up does not widen as the other features do.
+        columns = above.mesh.columns.reshape(above.mesh.nodes.size, -1)
+        curvature, slope = columns[crest := columns[:, CURVATURE].argmax(), :VALUE].tolist()
+        ridge = max(_RIDGE * tilt * curvature, TINY) ** (-1 / 2)
         if not isinstance(layer, PanelLayer):
-            ridge = max(_RIDGE * tilt * largest(above.mesh.columns[:, CURVATURE]), TINY) ** (-1 / 2)
             self._smoothness = min(smoothed, max(self._smoothness, ridge))
             if lattice := self._lattice(index, anew, _LARGEST_LATTICE):
                 return Level(lattice)
@@ -154,11 +157,16 @@ class Mesher:
         if len(centres):
             self.centres = np.concatenate((self.centres, centres))
             self.widths = np.concatenate((self.widths, self._resolution.feature * widths))
-        self._smoothness = min([smoothed, *widths.tolist()])
+        is_kept = not len(centres) and ridge < smoothed
+        self._smoothness = min([ridge if is_kept else smoothed, *widths.tolist()])
         if lattice := self._lattice(index, anew, _SMALL_LATTICE):
             return Level(lattice)
         layer.forget()
-        return Level(*self._panels(index, self.widths, layer, EMPTY))
+        centres, widths = self.centres, self.widths
+        if is_kept:
+            centres = np.append(centres, above.mesh.nodes.item(crest) - tilt * variance * slope)
+            widths = np.append(widths, self._resolution.feature * ridge)
+        return Level(*self._panels(index, centres, widths, layer))
 
     def widen(self, index: int) -> None:
         """The features, by a layer's Gaussian."""
@@ -185,16 +193,16 @@ class Mesher:
             self._smoothness = resolved * _FINER_LATTICE * _FINER_PER_DECADE ** math.log10(excess)
 
     def _panels(
-        self, index: int, widths: Array, columns_at: Callable[[Array], Array], joints: Array
+        self, index: int, centres: Array, widths: Array, columns_at: Callable[[Array], Array]
     ) -> tuple[Panels, Indices]:
         """They cover all that the kernels of the level below can reach."""
         walk, resolution = self._walk, self._resolution
         lower, upper = self._visited(
             index, self._reach * sum(map(math.sqrt, self.variances[: index + 1])), _MOST_PUSHES
         )
-        edges = graded_edges(lower, upper, self.centres, widths, _FINER_FOR_LAWS if resolution.is_for_law else 1)
+        edges = graded_edges(lower, upper, centres, widths, _FINER_FOR_LAWS if resolution.is_for_law else 1)
         if index + 1 == len(self.tilts):
-            edges = with_joints(edges, joints)
+            edges = with_joints(edges, walk.terminal.joints)
         elif self._outskirts:
             edges = self._outskirts.thinned(index, edges)
         if resolution.is_for_law:
