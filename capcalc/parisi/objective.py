@@ -11,9 +11,9 @@ from capcalc.basics.errors import ExhaustedError, UnreachableError
 from capcalc.basics.overlap_path import OverlapPath
 from capcalc.channels.base import Mark, Rule
 from capcalc.numerics.arrays import TINY, Array
-from capcalc.parisi.functional.mesher import Walk
 from capcalc.parisi.functional.path import Path
 from capcalc.parisi.functional.recursion import Outcome, recurse
+from capcalc.parisi.functional.walk import Walk
 from capcalc.parisi.model import Model
 from capcalc.parisi.priors.base import Cost
 from capcalc.potentials.start import ORIGIN

@@ -1,5 +1,6 @@
 """The law of the walk when the path begins: at 0, or spread out by a teacher."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from capcalc.numerics.arrays import Array, differences
 from capcalc.quadrature.panels import WEIGHTS, graded_edges, interpolate, nodes_of, with_joints
 
 _GAUSS_REACH = 3.0  # a panel integrates a feature this many times narrower than one that it can interpolate
+_UNLIKELY = 1e-6  # of the least weight of a kernel: a point that weighs less is left out
 
 
 class Start:
@@ -16,7 +18,7 @@ class Start:
     time = 0.0  # the overlap at which the path begins
     span = (0.0, 0.0)
 
-    def rule(self, centres: Array, widths: Array) -> tuple[Array, Array]:
+    def rule(self, centres: Array, widths: Array, cutoff: float = math.inf) -> tuple[Array, Array]:
         """Sorted points and their weights, for a function that has features of these widths."""
         return np.zeros(1), np.ones(1)
 
@@ -41,9 +43,9 @@ class Spread(Start):
         ends = self.overlap * self.edges[[0, -1]]
         return float(ends.min()), float(ends.max())
 
-    def rule(self, centres: Array, widths: Array) -> tuple[Array, Array]:
+    def rule(self, centres: Array, widths: Array, cutoff: float = math.inf) -> tuple[Array, Array]:
         if not self.overlap:
-            return super().rule(centres, widths)
+            return super().rule(centres, widths, cutoff)
         edges, density = self.edges, self.density
         graded = graded_edges(edges[0], edges[-1], centres / self.overlap, _GAUSS_REACH * widths / abs(self.overlap))
         # Only a panel that is wider than the features allow needs to be cut.
@@ -53,5 +55,6 @@ class Spread(Start):
         g = nodes_of(edges[:-1], differences(edges))
         if len(needed):
             density = interpolate(self.edges, density, g.ravel()).reshape(g.shape)
-        order = slice(None, None, 1 if self.overlap > 0 else -1)
-        return self.overlap * g.ravel()[order], (density * differences(edges)[:, None] * WEIGHTS).ravel()[order]
+        weights = (density * differences(edges)[:, None] * WEIGHTS).ravel()
+        kept = (np.abs(weights) > _UNLIKELY * math.exp(-cutoff)).nonzero()[0][:: 1 if self.overlap > 0 else -1]
+        return self.overlap * g.ravel()[kept], weights[kept]

@@ -4,7 +4,6 @@ U_{i−1} = T[s_i, m_i] U_i. A change of γ at time t adds the source U′²/2 t
 through the kernels as one more column, and their covariances under the kernels make up the exact Hessian.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +12,14 @@ from capcalc.basics.errors import ExhaustedError
 from capcalc.numerics.arrays import Array
 from capcalc.parisi.functional.expansion import Expansion
 from capcalc.parisi.functional.layer import SOURCES, Ascent, LatticeLayer, Layer, PanelLayer, Transform
-from capcalc.parisi.functional.mesher import Level, Mesher, PanelsNeededError, Walk
+from capcalc.parisi.functional.mesher import Level, Mesher, PanelsNeededError
 from capcalc.parisi.functional.path import Path
+from capcalc.parisi.functional.walk import Course, Walk
 from capcalc.quadrature.lattice import Lattice
 from capcalc.quadrature.panels import CURVATURE, VALUE, Panels
 from capcalc.quadrature.resolution import Resolution
 
 _MOST_MEMORY = 1e9  # bytes
-_UNLIKELY = 1e-6  # of the least weight of a kernel: a starting point that weighs less is left out
 _WEAK_TILT = 0.1  # below this tilt × value, the plain log-sum would lose digits
 
 
@@ -86,7 +85,7 @@ def _hessian(tables: list[Array], layers: list[Layer], ascents: list[Ascent], pa
             hessian[:carried, :carried] += tilt * ascent.covariance[1:, 1:]
             hessian[carried, :carried] += ascent.covariance[0, 1:]
             hessian[carried, carried] += ascent.tilt_curvature
-        own = table.shape[1] - SOURCES - 1
+        own = table.shape[1] - SOURCES - 1  # the level's own source, which the layer below may not have carried
         if index < path.steps and own < carried:  # E U′ ∂v/∂x, for each earlier source v
             hessian[own, :own] += layers[index].flux(ascent.law) @ table[:, SOURCES:-1]
             hessian[own, own] += ascent.law.dot(2 * table[:, -1] * table[:, CURVATURE])
@@ -95,25 +94,22 @@ def _hessian(tables: list[Array], layers: list[Layer], ascents: list[Ascent], pa
 
 
 def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> _Descent:
-    mesher, n = Mesher(walk, path, resolution, scale), path.steps
+    course, n = Course(walk, path, resolution), path.steps
+    mesher = Mesher(walk, course, resolution, scale)
     levels, layers, sources, memory = [level := mesher.top()], list[Layer](), [n], 0
     for index in range(n, -1, -1):
-        tilt, has_covariance = mesher.tilts[index], resolution.has_hessian and index > 0
+        tilt, has_covariance = course.tilts[index], resolution.has_hessian and index > 0
         columns = SOURCES + len(sources) * has_covariance
-        transform = Transform(mesher.variances[index], tilt, tilt * scale < _WEAK_TILT, columns, has_covariance)
+        transform = Transform(course.variances[index], tilt, tilt * scale < _WEAK_TILT, columns, has_covariance)
         if isinstance(level.mesh, Lattice):
             layers.append(LatticeLayer(level.mesh, transform))
         else:
             layers.append(PanelLayer(level.mesh, walk.symmetry, transform, resolution))
         if index:
             levels.append(level := mesher.below(level, layers[-1], index - 1))
-            sources += [n + index, index - 1][: 1 + bool(walk.moves_probes or path.weights[index - 1])]
+            sources += [n + index, index - 1] if walk.moves_probes or path.weights[index - 1] else [n + index]
             memory += layers[-1].memory + 2 * level.mesh.columns.nbytes
             if memory > _MOST_MEMORY:
                 raise ExhaustedError("memory")
-    mesher.widen(0)
-    points, weights = walk.start.rule(mesher.centres, mesher.widths)
-    if len(points) > 1:
-        is_likely = np.abs(weights) > _UNLIKELY * math.exp(-resolution.cutoff)
-        points, weights = points[is_likely], weights[is_likely]
+    points, weights = mesher.start()
     return _Descent(levels[::-1], layers[::-1], sources, float(weights.dot(layers[-1](points)[:, VALUE])), weights)

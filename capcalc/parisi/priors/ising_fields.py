@@ -7,9 +7,9 @@ import numpy as np
 from capcalc.formulas.tree import log_cosh
 from capcalc.numerics.arrays import EMPTY, Array
 from capcalc.parisi.functional.expansion import Expansion
-from capcalc.parisi.functional.mesher import Walk
 from capcalc.parisi.functional.path import GroundPath, Path
 from capcalc.parisi.functional.recursion import Outcome, recurse
+from capcalc.parisi.functional.walk import Walk
 from capcalc.potentials.terminal import Terminal, TopColumns
 from capcalc.quadrature.panels import Symmetry
 from capcalc.quadrature.resolution import Resolution
