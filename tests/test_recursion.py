@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from models import formula_channel, half_space, penalised, ratio_of, slab, sum_of, u_function
 from oracles import nested_phi, spherical_cost, u_function_log_mass
+from scipy.special import log_ndtr, logsumexp
 
 import capcalc
 from capcalc.parisi.functional.path import GroundPath, ThermalPath
@@ -114,6 +115,15 @@ def test_beyond_the_last_probe_no_level_can_gain(spins, potential):
     assert (np.diff(deep.derivative[1:]) > 0).all()
     assert deep.fine.rest.force.max() <= at.strongest_force
     assert len(probe_places(at)[-1]) < 7
+
+
+@pytest.mark.parametrize(("margin", "q", "gamma"), [(6, [0, 0.9], 0.9), (4, [0.44, 0.9], 0.84)])
+def test_deep_in_a_wall_the_lattice_holds_only_the_tilted_walk(margin, q, gamma):
+    z = np.linspace(-14, 14, 1401)
+    x = math.sqrt(q[0]) * z[::10, None] + math.sqrt(q[1] - q[0]) * z
+    inner = logsumexp(gamma * log_ndtr((x - margin) / math.sqrt(1 - q[1])) - z * z / 2, axis=1) - logsumexp(-z * z / 2)
+    expected = np.average(inner / gamma, weights=np.exp(-(z[::10] ** 2) / 2))
+    assert capcalc.phi(margin=margin, q=q, gamma=[gamma, 1]).phi == pytest.approx(expected, rel=1e-11)
 
 
 @pytest.mark.parametrize("c", [0.1, 3e-3, 1e-5])

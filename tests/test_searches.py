@@ -27,6 +27,23 @@ def test_far_above_the_ising_capacity_the_energy_is_found_though_rs_shows_none(m
     assert result.energy == pytest.approx(frozen_error_count(margin, alpha), rel=1e-8)
 
 
+@pytest.mark.parametrize(
+    ("potential", "alpha", "beta", "rsb"),
+    [("abs(x)", 10, 1500, 1), ("abs(x)", 3, 4000, 1), ("logcosh(3*x)/3", 3, 3000, 2), ("abs(x)", 1, 1000, 2)],
+)
+def test_a_few_steps_at_a_large_beta_do_not_rest_beside_overlap_0(potential, alpha, beta, rsb):
+    cold = capcalc.ground_state("ising", f"-({potential})", alpha=alpha, rsb=rsb)
+    result = capcalc.free_energy("ising", potential, alpha=alpha, beta=beta, rsb=rsb)
+    assert (result.value + math.log(2)) / beta == pytest.approx(-cold.energy, rel=2e-5)
+    assert result.phase != "mixed"  # the limit has no gap
+
+
+def test_a_steep_slope_carries_the_walk_through_every_layer():
+    two, three = (capcalc.free_energy("ising", "max(x,-100*(x+1))", alpha=0.5, beta=200, rsb=n) for n in (2, 3))
+    assert three.steps == 3
+    assert three.value < two.value - 1
+
+
 def test_a_cliff_in_the_tail_of_a_series_does_not_end_the_search_for_a_laws_rate():
     mean, alpha = 5, 0.03
     result = capcalc.rate("spherical", law=f"density(exp(-(x-{mean})^2/2))", alpha=alpha)

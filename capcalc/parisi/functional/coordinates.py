@@ -23,15 +23,15 @@ class _Chain:
     """The running sums of positive pieces. If `bounded`, the total is fixed and the last sum is left out.
 
     Coordinate 0 moves all the sums, and coordinate k opens the distance between sums k − 1 and k, in units of that
-    distance (at most 1). If `shifted`, a constant is added to the sums, so that the first can reach and leave 0.
+    distance (at most 1). A share of `unit` is added to the sums, so that the first can reach and leave 0.
     """
 
-    def __init__(self, pieces: list[float], bounded: bool, shifted: bool = False) -> None:
+    def __init__(self, pieces: list[float], bounded: bool, unit: float = 0) -> None:
         # There are few pieces, so plain floats are several times faster than arrays.
         self._pieces, self._bounded = pieces, bounded
         own = pieces[:-1] if bounded else pieces
         self.size = len(own)
-        self._shift = _SHIFT * min(sum(own[1:2]) or _LONE_PIECE, 1, sum(pieces) if bounded else 1) if shifted else 0
+        self._shift = _SHIFT * min(sum(own[1:2]) or _LONE_PIECE * unit, unit, sum(pieces) if bounded else unit)
         self._sums = sums = [max(each + self._shift, _SMALLEST) for each in accumulate(own)]
         rest = list(accumulate(pieces[:0:-1]))[::-1] if bounded else [math.inf] * self.size
         self._rest = rest = [max(each, _SMALLEST) for each in rest]
@@ -68,10 +68,12 @@ class _Chain:
 class Coordinates:
     """One for each raw parameter: the levels' times (or the fields), c, and γ or μ on each layer."""
 
-    def __init__(self, path: Path, of_fields: bool = False) -> None:
-        self._path = path
+    def __init__(self, path: Path, field_unit: float | None = None) -> None:
+        """For a path of fields, `field_unit` is the field over which the lowest overlap changes by much."""
+        self._path, of_fields = path, field_unit is not None
+        unit = (field_unit or 1) * (len(path.weights) > 0)
         self._chains = times, tail, weights = (
-            _Chain((path.variances if of_fields else path.lengths).tolist(), not of_fields, len(path.weights) > 0),
+            _Chain((path.variances if of_fields else path.lengths).tolist(), not of_fields, unit),
             _Chain([] if of_fields else path.free_tail.tolist(), bounded=False),
             _Chain(path.weights.tolist(), bounded=path.has_unit_weight),
         )

@@ -149,10 +149,10 @@ class LatticeLayer(Layer):
         below, mean, half_square = means.copy(), means[:, VALUE], means[:, SLOPE] ** 2 / 2
         self._means, self._slope_variance = means, means[:, -2] - 2 * half_square
         if tilt:
-            mass = even @ columns[:, -1]
+            mass, is_held = self._level.masses(even, variance)
             value = np.log(total / mass)
             if precise:
-                np.log1p(even.dot(np.expm1(self._exponent)) / mass, out=value, where=value > -1 / 2)
+                np.log1p(even.dot(np.expm1(self._exponent)) / mass, out=value, where=(value > -1 / 2) & is_held)
             value /= tilt
             self._tilt_change = (mean - value) / tilt
             below[:, CURVATURE] += tilt * self._slope_variance

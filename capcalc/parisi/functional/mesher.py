@@ -129,7 +129,7 @@ class Mesher:
             if (count := max(math.ceil((upper - lower) * density), _FEWEST_NODES)) > most_nodes:
                 return None
             nodes = np.arange(1 / 2, count) * ((upper - lower) / count) + lower
-            lattice = Lattice(nodes, columns_at(nodes), self._walk.symmetry.even)
+            lattice = Lattice(nodes, columns_at(nodes), self._walk.symmetry.even, course.is_cut(index, (lower, upper)))
             value = lattice.columns[:, VALUE]
             if not course.tilts[index] * (largest(value) - value[value.argmin()]) < _STEEPEST:
                 return None

@@ -36,7 +36,7 @@ class Course:
     """A walk along a path. There are few levels, so plain floats are several times faster than arrays."""
 
     def __init__(self, walk: Walk, path: Path, resolution: Resolution) -> None:
-        self._walk, self._freedom, self._reach = walk, path.freedom, resolution.reach + _OVERHANG
+        self._walk, self._reach = walk, resolution.reach + _OVERHANG
         self.tilts: list[float] = path.tilts.tolist()
         least = _EMPTY_AFTER_START if walk.start.time else _EMPTY
         variances = [max(each, least) for each in path.variances.tolist()]
@@ -45,7 +45,8 @@ class Course:
             for each, total in zip(variances, accumulate(variances), strict=True)
         ]
         self._times = list(accumulate(self.variances))
-        self._areas = list(accumulate(map(mul, self.tilts, self.variances)))
+        # Of the drift, at a steady pace.
+        self._shares = [each / path.freedom for each in accumulate(map(mul, self.tilts, self.variances))]
         self._pushes = list(accumulate(each > 0 for each in self.tilts))
         self.outskirts: Outskirts | None = None
         if path.steps and not (resolution.is_for_law or walk.walls == walk.plateaus == Ends()):
@@ -60,20 +61,25 @@ class Course:
 
     def likely(self, index: int) -> Span:
         """All but a share of the walks that is below the cutoff."""
-        return self._span(index, self._reach * math.sqrt(self._times[index]), 1)
+        return self._span(index, self._reach * math.sqrt(self._times[index]), min(self._pushes[index], 1))
+
+    def is_cut(self, index: int, span: Span) -> bool:
+        """Whether a level's span ends beyond a wall, where only the tilt keeps the walks from going."""
+        return self.outskirts is not None and not {*span}.isdisjoint(self.outskirts.visited(index))
 
     def reached(self, index: int) -> Span:
-        """By the kernels from all that is reached at the level below."""
-        return self._span(index, self._reach * sum(map(math.sqrt, self.variances[: index + 1])), _MOST_PUSHES)
+        """By the kernels from all that is reached at the level below. On a slope each layer adds to the drift."""
+        pushes = min(self._pushes[index], _MOST_PUSHES) + self._shares[index]
+        return self._span(index, self._reach * sum(map(math.sqrt, self.variances[: index + 1])), pushes)
 
     def shown(self, index: int) -> Span:
         """Where the law has digits to show."""
-        return self._span(index, _LAW_REACH * math.sqrt(self.time(index)), _MOST_PUSHES)
+        return self._span(index, _LAW_REACH * math.sqrt(self.time(index)), min(self._pushes[index], _MOST_PUSHES))
 
-    def _span(self, index: int, spread: float, pushes: int) -> Span:
-        walk, share = self._walk, self._areas[index] / self._freedom  # of the drift, at a steady pace
+    def _span(self, index: int, spread: float, pushes: float) -> Span:
+        walk, share = self._walk, self._shares[index]
         (first, last), (left, right), (far_left, far_right) = walk.start.span, walk.drift, walk.far_drift
-        pushes, visited = min(pushes, self._pushes[index]), self.outskirts.visited(index) if self.outskirts else Ends()
+        visited = self.outskirts.visited(index) if self.outskirts else Ends()
         lower = first - spread + (share * far_left if far_left else pushes * float(left))
         upper = last + spread + (share * far_right if far_right else pushes * float(right))
         return walk.symmetry.domain(max(lower, visited.left), min(upper, visited.right))

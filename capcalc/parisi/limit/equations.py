@@ -63,6 +63,8 @@ class Sample:
                 found.append(2 * layers[:, last] / path.lengths[last + 1] - forces[:, last])
         found += [forces[:, -1] - (forces[:, -2] if path.steps else 0)] * (shape.has_scale and not shape.reaches_end)
         channel, spins = np.array(found).T
+        if not (channel * spins > 0).all():
+            raise UnreachableError(_UNSOLVED)
         return np.log(self.load_factor * channel / spins)
 
 
@@ -93,9 +95,9 @@ class Solver:
         """The sample after a step, if that shortens the next step."""
         try:
             trial = sample(self._objective, current.shape.at(current.shape.unknowns + step), current.fineness)
+            before, after = self._inverse @ current.residuals, self._inverse @ trial.residuals
         except UnreachableError:
             return None
-        before, after = self._inverse @ current.residuals, self._inverse @ trial.residuals
         is_better = length(after) < length(before)
         if is_better or _NOISY < length(after) < _INSTRUCTIVE * length(before):
             step, change = self._weights * step, after - before

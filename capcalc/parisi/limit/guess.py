@@ -60,14 +60,14 @@ def _is_symmetric(at: Iterate) -> bool:
 
 
 def stepped_shape(at: Iterate) -> Shape:
-    parts = map(Part, depths_of(at.point, at.cost.is_endless).tolist(), at.point.weights.cumsum().tolist())
-    return Shape(tuple(parts), at.point, at.cost.is_endless, not at.path.tail)
+    parts = map(Part, depths_of(at.point, at.cost.depth_unit).tolist(), at.point.weights.cumsum().tolist())
+    return Shape(tuple(parts), at.point, at.cost.depth_unit, not at.path.tail)
 
 
 def first_shape(scan: Scan, nodes_a_level: int = 0) -> Shape:
     """The first-order test tells which levels sample one continuum."""
     at, point = scan.at, scan.at.point
-    depths, heights = depths_of(point, at.cost.is_endless), point.weights.cumsum()
+    depths, heights = depths_of(point, at.cost.depth_unit), point.weights.cumsum()
     labels, splits = scan.regions[scan.real], scan.unstable[scan.real]
     reaches_end = bool(point.end_levels and labels[-1] == scan.regions[-1] and splits[-1])
     if depths[0] < _NEARLY_ZERO and _is_symmetric(at):

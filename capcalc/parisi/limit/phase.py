@@ -7,6 +7,7 @@ from capcalc.parisi.search.goal import Solution
 
 BROKEN = "RSB"
 _FEWEST_LEVELS = 3  # that can show a gap
+_FEWEST_TO_JUDGE = 8  # fewer levels than the tolerance needs can be lopsided only because they are few
 
 
 def _is_lopsided(scan: Scan) -> bool:
@@ -25,6 +26,8 @@ def phase_of(solution: Solution) -> str:
         return BROKEN
     if solution.phase != "full-RSB" or not _is_lopsided(scan):
         return solution.phase
+    if not solution.optimal and len(scan.at.path.weights) < _FEWEST_TO_JUDGE:
+        return BROKEN
     if scan.at.replicon[0] < steering.SURELY_GAPPED * scan.at.replicon[1]:
         return "mixed"
     from capcalc.parisi.limit.solution import has_gap  # few cases need the path's own equations

@@ -18,6 +18,7 @@ from capcalc.parisi.functional.path import Path
 from capcalc.parisi.search.resampling import lengths_at
 
 _FADING = 0.3  # per unit of depth
+_LOWEST = 1e-12  # of the top height: rounding in the sum of the weights must leave every height positive
 
 
 def across(count: int) -> Array:
@@ -83,14 +84,14 @@ class Part(NamedTuple):
         if not self.order:
             return np.array([self.lower]), np.array([self.above])
         x = across(2 * fineness * self.order)
-        return self.depths(x[::2]), np.append(np.maximum(self.heights(x[1::2]), 0), self.above)
+        return self.depths(x[::2]), np.append(np.maximum(self.heights(x[1::2]), _LOWEST * self.above), self.above)
 
 
 @dataclass(frozen=True)
 class Shape:
     parts: tuple[Part, ...]
     like: Path  # a path of the same kind, length and tail
-    is_endless: bool
+    depth_unit: float | None  # as for a Cost
     is_frozen: bool  # then the place of the top changes nothing
     reaches_end: bool = False  # whether the last part goes on to overlap 1. It is then cut off at a fixed depth
     log_scale: float = 0.0  # at zero temperature, of what sets c: c itself, the greatest field, or the load
@@ -98,7 +99,7 @@ class Shape:
     def point(self, fineness: int) -> Path:
         depths, heights = map(np.concatenate, zip(*(part.steps(fineness) for part in self.parts), strict=True))
         return replace(
-            self.like, lengths=lengths_at(depths, self.like, self.is_endless), weights=np.diff(heights, prepend=0)
+            self.like, lengths=lengths_at(depths, self.like, self.depth_unit), weights=np.diff(heights, prepend=0)
         )
 
     def levels(self, fineness: int) -> list[range]:

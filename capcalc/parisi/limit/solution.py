@@ -25,6 +25,7 @@ from capcalc.parisi.search.newton import stationary
 
 _ROUGH = 1e-4  # the precision of a solution that only leads to another
 _JUST_BORN = 0.11  # the width of a gap, in depth
+_WAVY = 6e-3  # a truncation at which the polynomial itself can fall
 _CLEAN = 3e-6  # a solution whose last step is longer has met the rounding
 _MOST_GAPS, _MOST_REFINEMENTS = 3, 2
 _FINENESSES = (1, 2, 3)
@@ -191,7 +192,11 @@ def against_fewer_steps(at: Iterate) -> Limit:
 
 
 def has_gap(scan: Scan) -> bool:
-    return len(_with_gaps(_roughly(Solver(_for_equations(scan.at.objective), guess.first_shape(scan))))[0].parts) > 1
+    samples = _roughly(Solver(_for_equations(scan.at.objective), guess.first_shape(scan)))
+    falls = len(_with_gaps(samples)[0].parts) > 1
+    if falls and max(part.truncation for part in samples[-1].shape.parts) > _WAVY:
+        raise UnreachableError("the height is too poorly resolved for its fall to mean a gap")
+    return falls
 
 
 def limit_of(solution: Solution) -> Limit:

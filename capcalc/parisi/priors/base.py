@@ -34,7 +34,6 @@ class Cost(ABC):
     # Hints for the first-order test and for resampling.
     closest_probe: ClassVar[float] = 22.0  # the logit of the highest overlap that the arithmetic allows
     middle_place: ClassVar[float] = 0.0  # the logit of the share of the last length at which the overlap is about 1/2
-    is_endless: ClassVar[bool] = False  # whether the last length of the unknowns is arbitrary
 
     @abstractmethod
     def __init__(self, point: Path, resolution: Resolution) -> None: ...
@@ -66,6 +65,11 @@ class Cost(ABC):
     @abstractmethod
     def logits_between(self, before: Array, after: Array) -> Array:
         """Roughly log(q/(1 − q)), up to a constant a row, at points this far from the two ends of each length."""
+
+    @property
+    def depth_unit(self) -> float | None:
+        """If the last length of the unknowns is arbitrary: the length over which the lowest overlap changes by much."""
+        return None
 
     def share_until(self, force: float) -> float:
         """The share of the last length within which A's force grows this strong; 1 if it never does."""

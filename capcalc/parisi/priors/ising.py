@@ -91,9 +91,14 @@ class _IsingCost(Cost):
             + _ESCAPE_RATE * slopes**2 * before / self.field_unit
         )
 
+    @property
+    def _lowest_unit(self) -> float:
+        """The field over which the lowest overlap changes by much. It grows as β²."""
+        return float(-self.force_rate[0] * self.path.lengths[1:].sum())
+
     @cached_property
     def coordinates(self) -> Coordinates:
-        return Coordinates(self.point, of_fields=True)
+        return Coordinates(self.point, self._lowest_unit)
 
     @cached_property
     def responses(self) -> tuple[Array, Array]:
@@ -143,12 +148,15 @@ class _IsingCost(Cost):
 
 class ThermalCost(_IsingCost):
     middle_place = -4.6
-    is_endless = True
     _recursion = staticmethod(from_log_cosh)
 
     def _overlap_path(self, lengths: Array, tail: float) -> Path:
         lengths = np.concatenate((lengths, [tail]))
         return ThermalPath(lengths * (1 - self.start) / lengths.sum(), self.point.weights)
+
+    @property
+    def depth_unit(self) -> float:
+        return self._lowest_unit
 
     def share_until(self, force: float) -> float:
         return min(max(force + self.force[-1], 0) / self.point.lengths[-1], 1)

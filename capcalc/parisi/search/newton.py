@@ -47,6 +47,12 @@ def _newton_step(current: Iterate, radius: float) -> _Step:
     gradient, hessian = current.derivatives
     lowest, floor = current.cost.coordinates.lowest, current.cost.coordinates.floor
     step, at_zero = _solve(gradient, hessian, radius, lowest), floor == 0
+    slope, curvature = gradient[0], hessian[0, 0]
+    # By symmetry 0 can be a maximum, beside which the slope is too slight to lead away.
+    if floor > -steering.BESIDE_ZERO and _is_maximum(slope, curvature, current.noise):
+        rise = min(radius, 1 / 2)
+        if (gain := -curvature * rise**2 / 2) > step.gain:
+            return _Step(np.append(rise, 0 * gradient[1:]), gain, max(gain, step.shortfall))
     if step.move[0] >= steering.TOWARD_ZERO * floor and not at_zero:
         return step
     rest = _solve(gradient[1:] + floor * hessian[1:, 0], hessian[1:, 1:], radius, lowest[1:])
@@ -55,14 +61,11 @@ def _newton_step(current: Iterate, radius: float) -> _Step:
     pinned = _Step(move, gain, max(gain - rest.gain, 0) + rest.shortfall)
     if not at_zero:
         return pinned if gain > 0 or step.move[0] < floor else step
-    slope, curvature = gradient[0], hessian[0, 0]
-    if step.move[0] > 0 and slope < -steering.LEAVES_ZERO * abs(curvature):
-        return step
-    if curvature < -steering.SADDLE_NOISES * current.noise and abs(slope) < -steering.SYMMETRIC_SLOPE * curvature:
-        rise = min(radius, 1 / 2)
-        if (gain := -curvature * rise**2 / 2) > pinned.gain:
-            return _Step(np.append(rise, 0 * rest.move), gain, max(gain, pinned.shortfall))
-    return pinned
+    return step if step.move[0] > 0 and slope < -steering.LEAVES_ZERO * abs(curvature) else pinned
+
+
+def _is_maximum(slope: float, curvature: float, noise: float) -> bool:
+    return curvature < -steering.SADDLE_NOISES * noise and abs(slope) < -steering.BESIDE_ZERO * curvature
 
 
 def _sizes(current: Iterate) -> Array:

@@ -42,25 +42,25 @@ def _stretched(values: Array, known: Array, wanted: Array, below: float, above: 
     return found if (differences(found) > 0).all() else None
 
 
-def depths_of(point: Path, is_endless: bool) -> Array:
-    """Each level's −log of the share of time that is left. A path with no end has many scales only if it is long."""
-    return np.log1p(point.times if is_endless else point.times / point.remaining)
+def depths_of(point: Path, unit: float | None) -> Array:
+    """Each level's −log of the share of time that is left. A path with no end has a `unit` of length in its place."""
+    return np.log1p(point.times / (unit or point.remaining))
 
 
-def lengths_at(depths: Array, like: Path, is_endless: bool) -> Array:
+def lengths_at(depths: Array, like: Path, unit: float | None) -> Array:
     """The lengths of a path that has levels at these depths, and is as long as another."""
     depths = np.append(0, depths)
-    if is_endless:
-        return np.append(np.exp(depths[:-1]) * np.expm1(differences(depths)), like.lengths[-1])
+    if unit:
+        return np.append(unit * np.exp(depths[:-1]) * np.expm1(differences(depths)), like.lengths[-1])
     return like.lengths.sum() * np.exp(-depths) * -np.expm1(-np.append(differences(depths), np.inf))
 
 
-def resampled(point: Path, first: int, last: int, levels: int, to_end: bool, is_endless: bool) -> Path | None:
+def resampled(point: Path, first: int, last: int, levels: int, to_end: bool, unit: float | None) -> Path | None:
     """The point with its levels first … last replaced by `levels` of them, or None if they are too irregular."""
     (old_levels, old_layers), (new_levels, new_layers) = (
         _coordinates(count, to_end) for count in (last - first + 1, levels)
     )
-    depth = depths_of(point, is_endless)
+    depth = depths_of(point, unit)
     bounds = np.concatenate(([0], depth, [np.inf]))
     middle = _stretched(depth[first : last + 1], old_levels, new_levels, bounds[first], bounds[last + 2])
     heights = point.weights.cumsum()
@@ -70,7 +70,7 @@ def resampled(point: Path, first: int, last: int, levels: int, to_end: bool, is_
     between = _stretched(scaled[first + 1 : end + 1], old_layers, new_layers, scaled[first], scaled[end + 1])
     if middle is None or between is None:
         return None
-    lengths = lengths_at(np.concatenate((depth[:first], middle, depth[last + 1 :])), point, is_endless)
+    lengths = lengths_at(np.concatenate((depth[:first], middle, depth[last + 1 :])), point, unit)
     weights = np.diff(np.concatenate((heights[:first], np.exp(between) - shift, heights[end:])), prepend=0)
     if not to_end:
         return point.with_unknowns(lengths, weights, point.free_tail)

@@ -100,7 +100,7 @@ class Rung:
             growth = np.clip((wanted * gains[label] / gains.max()) ** (1 / 4), *steering.LEAP_GROWTH)
             levels = min(math.ceil(growth * len(members)), len(members) + goal.most_steps - point.steps)
             to_end = bool(point.end_levels and label == scan.regions[-1])
-            if (found := resampled(point, members[0], members[-1], levels, to_end, self.best.cost.is_endless)) is None:
+            if (found := resampled(point, members[0], members[-1], levels, to_end, self.best.cost.depth_unit)) is None:
                 return None
             point = found
         return self.best.objective.fitted(point)

@@ -21,7 +21,7 @@ LOST_TAIL, LOST_FROZEN_TAIL = 1e-13, 1e-9  # a level this close to overlap 1 has
 RUNAWAY = 1e8  # the growth of c at which an RS descent is taken to be on its way to c = ∞
 TOWARD_ZERO = 0.9  # a step that takes the lowest overlap this far toward 0 is tried at 0
 LEAVES_ZERO = 1e-9  # the least slope, relative to the curvature, at which it leaves 0
-SYMMETRIC_SLOPE, SADDLE_NOISES = 1e-3, 10.0  # 0 is a maximum if the slope is this slight, and the curvature this clear
+BESIDE_ZERO, SADDLE_NOISES = 0.02, 10.0  # 0 is a maximum if its place is within this step, and its curvature this clear
 
 # Starts.
 TAIL_SHRINKAGE, MOST_SHRINKINGS = 6.0, 10  # for a potential that is finite only near overlap 1
