@@ -20,6 +20,7 @@ _FAN = 8  # the parts into which a piece is cut if its foot is too curved to inv
 _STIFF, _LEAST_RISE = 8, 0.03
 _MOST_PIECES, _MOST_CELLS = 50_000, 1e15
 _CANDIDATES = 10  # pairs that may be looked at, for each one that may be kept
+_PAIRS_A_CELL = 4  # a cell takes the memory of more pairs than this
 # Interpolation onto each part of a panel that is cut into 1, 2, … _TABLED equal parts.
 _PARTS, _PLACE = ragged(0, np.arange(1, _TABLED + 1))
 _FIRST_PART = np.arange(_TABLED + 1) * np.arange(-1, _TABLED) // 2
@@ -136,6 +137,8 @@ def _near_feet(
     counts, fresh = end - begin, end - begin
     _require_few(counts, most_pairs)
     np.minimum(fresh[1:], differences(end), out=fresh[1:])
+    if fresh.sum() > most_pairs / _PAIRS_A_CELL:
+        raise UnreachableError(TOO_STIFF)
     owner, place = ragged(end - fresh - offset, fresh)
     owner = piece[owner]
     width = (pieces.width / cells)[owner]

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from capcalc.basics.errors import UnreachableError
-from capcalc.numerics.arrays import Array, Indices, largest, run_starts, totals
+from capcalc.numerics.arrays import EMPTY, Array, Indices, largest, run_starts, totals
 from capcalc.numerics.tails import LOG_ROOT_2PI
 from capcalc.quadrature.cells import TOO_STIFF, Cells, Pairs, cells_for
 from capcalc.quadrature.panels import NODES, ORDER, SLOPE, VALUE, WEIGHTS, Panels, nodes_of
@@ -86,11 +86,18 @@ class Kernel:
         self._log_total = np.log(self._total) + peak
         self._matrix: Array | None = None
         self.size: int = weights.size
-        self.memory: int = weights.nbytes + sampled.nbytes + interpolation.nbytes * (self._kept is not None)
         if len(x) * len(y) < _DENSE * len(cell):
             self._matrix = np.zeros((len(x), y.size))
             self._matrix.reshape(-1, ORDER)[row * len(y) + cell] = weights
-            self.memory += self._matrix.nbytes
+
+    @property
+    def memory(self) -> int:
+        held = self._weights, self.sampled, self._source, self.y, self._kept, self._matrix
+        return sum([each.nbytes for each in held if each is not None])
+
+    def release(self) -> None:
+        """Keep only what `push` and `gather` need."""
+        self.sampled = self._source = self.y = self._left = self._width = EMPTY
 
     def _row_sums(self, entries: Array) -> Array:
         return np.add.reduceat(entries.dot(_ONES), self._starts)
@@ -114,7 +121,7 @@ class Kernel:
         if self._matrix is not None:
             return (law / self._total).dot(self._matrix)
         entries = self._weights * (law / self._total)[self._row][:, None]
-        return totals(((self._cell * ORDER)[:, None] + _COLUMNS).ravel(), entries.ravel(), len(self.y))
+        return totals(((self._cell * ORDER)[:, None] + _COLUMNS).ravel(), entries.ravel(), ORDER * len(self.cells.left))
 
     def gather(self, law: Array, nodes: Indices, size: int) -> Array:
         """Move a law on y to the panels' nodes, which are numbered by `nodes`: the adjoint of sampling."""

@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from capcalc.basics.errors import UnreachableError
 from capcalc.numerics.arrays import EMPTY, Array, Indices, differences
+from capcalc.parisi.functional.refinement import TOO_FINE
 from capcalc.quadrature.kernel import Kernel
 from capcalc.quadrature.lattice import Lattice
 from capcalc.quadrature.panels import CURVATURE, DERIVATIVE, ORDER, SLOPE, VALUE, Panels, Symmetry
 from capcalc.quadrature.resolution import Resolution
 
 SOURCES = VALUE + 1  # the columns from here on are derivatives in the parameters above the level
+_MOST_MEMORY = 3e8  # bytes, for one layer
 _THIN = 1e-3  # below this tilt × variance, the second derivative in the tilt is lost in a difference
 
 
@@ -80,7 +83,6 @@ class PanelLayer(Layer):
     def __call__(self, x: Array) -> Array:
         variance, tilt, precise, *_ = self._transform
         kernel = Kernel(self.above, x, variance, tilt, self._resolution)
-        self.work, self.memory = self.work + kernel.size, self.memory + kernel.memory
         slope, y = kernel.sampled[:, :1], (kernel.y - self._origin)[:, None]
         means = kernel.apply(np.concatenate((slope * slope, kernel.sampled, y, slope * y), axis=1))
         below, slope = means.copy(), means[:, SLOPE]
@@ -92,6 +94,11 @@ class PanelLayer(Layer):
         else:  # d/dx of K f is Cov(f, y)/s, which also counts the kinks of U
             below[:, CURVATURE] = (means[:, -1] - means[:, -2] * slope) / variance
         below[:, -2], below[:, -1] = tilt_change, slope * slope / 2
+        if not self._transform.has_covariance:
+            kernel.release()
+        self.work, self.memory = self.work + kernel.size, self.memory + kernel.memory
+        if self.memory > _MOST_MEMORY:
+            raise UnreachableError(TOO_FINE)
         return below
 
     def forget(self) -> None:

@@ -11,6 +11,7 @@ from capcalc.numerics.arrays import EMPTY, Array, Indices, differences, largest
 from capcalc.quadrature.lattice import Lattice
 from capcalc.quadrature.panels import ORDER, VALUE, Panels, nodes_of, subdivide, truncation
 
+TOO_FINE = "the potential has features too fine to resolve"
 _MOST_PANELS = 20_000
 _MOST_PASSES = 24
 _MISMATCH = 0.1  # the share of a step between two panels that counts as an error
@@ -90,7 +91,7 @@ def adapt(edges: Array, allowance: Allowance, columns_at: Callable[[Array], Arra
         found = np.concatenate((found[~failed], fresh))[order]
         place = np.concatenate((place[~failed], evaluated + np.arange(len(left))))[order]
         nodes, evaluated = nodes_of(edges[:-1], differences(edges)), evaluated + len(left)
-    raise UnreachableError("the potential has features too fine to resolve")
+    raise UnreachableError(TOO_FINE)
 
 
 def ridges(above: Panels, variance: float, tilt: float) -> tuple[Array, Array]:
