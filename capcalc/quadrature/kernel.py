@@ -60,7 +60,7 @@ class Kernel:
         cells, candidates = cells_for(panels, x, variance, tilt, resolution)
         interpolation, sigma = cells.interpolation(panels.edges), math.sqrt(variance)
         sampled, y = interpolation @ panels.columns[cells.panel, :, SLOPE:], nodes_of(cells.left, cells.width)
-        self._source = sampled[:, :, VALUE - SLOPE].copy()
+        self._source: Array = sampled[:, :, VALUE - SLOPE].copy()
         self.cells: Cells = cells
         self.sampled: Array = sampled.reshape(y.size, -1)
         self.y: Array = y.ravel()
