@@ -7,7 +7,6 @@ from functools import cache
 from itertools import product
 
 import numpy as np
-from scipy.optimize import nnls
 
 from capcalc.basics.errors import InputError
 from capcalc.commands.of_sets import Simulation
@@ -193,6 +192,8 @@ def _spherical_solver(case: SimulationQuestion) -> Callable[[Patterns], int]:
 
 
 def longest_spherical_run(pattern: Patterns, size: int, margin: float) -> int:
+    from scipy.optimize import nnls  # slow to import, and the enumerations do without it
+
     def is_satisfiable(count: int) -> bool:
         # The best margin is the distance d from 0 to the patterns' convex hull; this residual is d/√(1 + d²).
         system = np.array([np.append(pattern(index), 1) for index in range(count)]).T

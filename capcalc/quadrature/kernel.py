@@ -75,7 +75,9 @@ class Kernel:
         self._row, self._cell, self._starts = row, cell, run_starts(row, len(x))
 
         # The Gaussian's exponent is a parabola across each cell.
-        self._left, self._width = left, width = (cells.left[cell] - x[row]) / sigma, width[cell]
+        left, width = (cells.left[cell] - x[row]) / sigma, width[cell]
+        self._left: Array = left
+        self._width: Array = width
         own = log_width[cell] - peak[row] - left * left / 2
         weights = np.array((own, left * width, width * width)).T.dot(_PARABOLA)
         weights += (exponent + _LOG_WEIGHTS).take(cell, axis=0)
