@@ -11,6 +11,7 @@ from oracles import nested_phi, spherical_cost, u_function_log_mass
 from scipy.special import log_ndtr, logsumexp
 
 import capcalc
+from capcalc.constraints.closed_set import ClosedSet
 from capcalc.parisi.functional.path import GroundPath, ThermalPath
 from capcalc.parisi.search.first_order import Scan, first_order_test
 from capcalc.parisi.search.goal import Goal
@@ -117,13 +118,20 @@ def test_beyond_the_last_probe_no_level_can_gain(spins, potential):
     assert len(probe_places(at)[-1]) < 7
 
 
-@pytest.mark.parametrize(("margin", "q", "gamma"), [(6, [0, 0.9], 0.9), (4, [0.44, 0.9], 0.84)])
-def test_deep_in_a_wall_the_lattice_holds_only_the_tilted_walk(margin, q, gamma):
-    z = np.linspace(-14, 14, 1401)
-    x = math.sqrt(q[0]) * z[::10, None] + math.sqrt(q[1] - q[0]) * z
-    inner = logsumexp(gamma * log_ndtr((x - margin) / math.sqrt(1 - q[1])) - z * z / 2, axis=1) - logsumexp(-z * z / 2)
-    expected = np.average(inner / gamma, weights=np.exp(-(z[::10] ** 2) / 2))
-    assert capcalc.phi(margin=margin, q=q, gamma=[gamma, 1]).phi == pytest.approx(expected, rel=1e-11)
+@pytest.mark.parametrize(
+    ("wall", "q", "gamma"), [(6, [0, 0.9], 0.9), (4, [0.44, 0.9], 0.84), (10.7, [0.842, 0.962], 0.98)]
+)
+def test_deep_in_a_wall_the_lattice_holds_only_the_tilted_walk(wall, q, gamma):
+    z, y, variance = np.linspace(-10, 10, 101), np.linspace(-16, 20, 1801), q[1] - q[0]
+    exponents = gamma * log_ndtr((y - wall) / math.sqrt(1 - q[1])) - (y - math.sqrt(q[0]) * z[:, None]) ** 2 / (
+        2 * variance
+    )
+    inner = logsumexp(exponents, axis=1, b=(y[1] - y[0]) / math.sqrt(2 * math.pi * variance)) / gamma
+    expected = np.average(inner, weights=np.exp(-z * z / 2))
+    assert capcalc.phi([(wall, math.inf)], q=q, gamma=[gamma, 1]).phi == pytest.approx(expected, rel=1e-11)
+    path = ThermalPath(np.diff([0, *q, 1]), np.array([gamma, 1 - gamma]))
+    problem = sum_of("spherical", penalised(ClosedSet.union([(wall, math.inf)])), 1)
+    assert problem.evaluate(path, STANDARD).channel.value == pytest.approx(expected, rel=1e-11)
 
 
 @pytest.mark.parametrize("c", [0.1, 3e-3, 1e-5])

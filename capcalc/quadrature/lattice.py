@@ -11,6 +11,7 @@ _ORDER = 16
 _DIFFERENCE = np.array([math.comb(_ORDER, k) * (-1) ** k / 2**_ORDER for k in range(_ORDER + 1)])
 _ROUNDING = 1e-14
 _FAINTEST = 700.0  # exp(−this) is still a normal float
+LEAST_SUM = math.exp(45 - _FAINTEST)  # relative to the greatest term: a smaller sum would show that floor
 
 
 class Lattice(NamedTuple):

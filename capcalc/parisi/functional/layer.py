@@ -10,16 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from capcalc.basics.errors import UnreachableError
-from capcalc.numerics.arrays import EMPTY, Array, Indices, differences
+from capcalc.numerics.arrays import EMPTY, Array, Indices, differences, largest
 from capcalc.parisi.functional.refinement import TOO_FINE
 from capcalc.quadrature.kernel import Kernel
-from capcalc.quadrature.lattice import Lattice
+from capcalc.quadrature.lattice import LEAST_SUM, Lattice
 from capcalc.quadrature.panels import CURVATURE, DERIVATIVE, ORDER, SLOPE, VALUE, Panels, Symmetry
 from capcalc.quadrature.resolution import Resolution
 
 SOURCES = VALUE + 1  # the columns from here on are derivatives in the parameters above the level
 _MOST_MEMORY = 3e8  # bytes, for one layer
 _THIN = 1e-3  # below this tilt × variance, the second derivative in the tilt is lost in a difference
+
+
+class PanelsNeededError(Exception):
+    """A lattice cannot serve what lies below it, so the recursion must begin again on panels alone."""
 
 
 class Transform(NamedTuple):
@@ -150,6 +154,8 @@ class LatticeLayer(Layer):
         self.work, self.memory = self.work + even.size, 2 * even.nbytes
         means = even.dot(tilted)
         self._total = total = means[:, -1].copy()
+        if self._level.is_cut and not total[total.argmin()] > LEAST_SUM * largest(self._factor):
+            raise PanelsNeededError
         if self._level.is_even:
             means[:, SLOPE] = self._odd @ tilted[:, SLOPE]
         means /= total[:, None]

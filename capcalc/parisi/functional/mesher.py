@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from capcalc.numerics.arrays import TINY, Array, Indices, differences, largest
-from capcalc.parisi.functional.layer import Layer, PanelLayer
+from capcalc.parisi.functional.layer import Layer, PanelLayer, PanelsNeededError
 from capcalc.parisi.functional.refinement import Allowance, adapt, ridges
 from capcalc.parisi.functional.walk import Course, Span, Walk
 from capcalc.quadrature.lattice import Lattice
@@ -33,10 +33,6 @@ _Columns = Callable[[Array], Array]
 class Level(NamedTuple):
     mesh: Panels | Lattice
     place: Indices | None = None  # of its panels, as `adapt` returned it
-
-
-class PanelsNeededError(Exception):
-    """A level below a lattice is too sharp for one. It cannot have panels, which the lattice's ends would spoil."""
 
 
 class Mesher:
@@ -90,7 +86,7 @@ class Mesher:
             self._smoothness = min(smoothed, max(self._smoothness, sharpest))
             if lattice := self._lattice(index, anew, _LARGEST_LATTICE):
                 return Level(lattice)
-            raise PanelsNeededError
+            raise PanelsNeededError  # the inexact ends of the lattice above would spoil panels here
         centres, widths = ridges(layer.above, variance, tilt)
         is_new = len(centres) > 0
         if not is_new and sharpest < smoothed:  # a ridge that the tilt keeps up does not widen, and it moves

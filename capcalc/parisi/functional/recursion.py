@@ -11,8 +11,16 @@ import numpy as np
 from capcalc.basics.errors import ExhaustedError
 from capcalc.numerics.arrays import Array
 from capcalc.parisi.functional.expansion import Expansion
-from capcalc.parisi.functional.layer import SOURCES, Ascent, LatticeLayer, Layer, PanelLayer, Transform
-from capcalc.parisi.functional.mesher import Level, Mesher, PanelsNeededError
+from capcalc.parisi.functional.layer import (
+    SOURCES,
+    Ascent,
+    LatticeLayer,
+    Layer,
+    PanelLayer,
+    PanelsNeededError,
+    Transform,
+)
+from capcalc.parisi.functional.mesher import Level, Mesher
 from capcalc.parisi.functional.path import Path
 from capcalc.parisi.functional.walk import Course, Walk
 from capcalc.quadrature.lattice import Lattice

@@ -62,8 +62,8 @@ class Scan:
 
     @cached_property
     def with_hessian(self) -> Iterate:
-        fine = self.fine
-        return fine if fine.resolution.has_hessian else fine.objective.evaluate(self.point, self.at.resolution)
+        fine, wanted = self.fine, self.fine.resolution._replace(has_hessian=True)
+        return fine if fine.resolution == wanted else fine.objective.evaluate(self.point, wanted)
 
     @property
     def passed(self) -> bool:
