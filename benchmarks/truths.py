@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from random_formulas import Formula, formula, normal_rule, rule, term
-from scipy.optimize import minimize, minimize_scalar, root
+from scipy.optimize import brentq, minimize, minimize_scalar, root
 from scipy.special import expit, log_ndtr, logit, logsumexp, ndtr
 
 import capcalc
@@ -173,6 +173,24 @@ def linear_score(trial, random):
     result = trial.solve("pursuit", score, teacher=teacher, alpha=alpha)
     trial.equal(result, truth)
     trial.proved(result, False)
+
+
+def curved_teachers(trial, random):
+    """The same, where both f and the label have features. Many such labels saturate."""
+    label, f, alpha = term(random, 0.05, smooth_only=True), term(random, 0.02, reach=1.0), draw(random, 0.5, 100)
+    noise = pick(random, [0, 0, draw(random, 0.01, 1)])
+    deviation, places = math.hypot(1, noise), list(label.places)
+    grid = np.linspace(-12 * deviation, 12 * deviation, 100_001)
+    for level, _ in f.places:
+        for index in np.diff(label.function(grid) > level).nonzero()[0]:
+            places.append(
+                (brentq(lambda g, y=level: label.function(g) - y, *grid[index : index + 2], xtol=1e-15), 1e-9)
+            )
+    g, weights = normal_rule([*places, *((each, 0) for each in grid[::100])], 0, deviation)
+    scores = f.function(label.function(g))
+    truth = math.sqrt((weights @ (scores * g) / deviation**2) ** 2 + weights @ scores**2 / alpha)
+    teacher = label.of(f"(g+{noise}*noise)" if noise else "g")
+    trial.equal(trial.solve("pursuit", f"({f.of('y')})*x", teacher=teacher, alpha=alpha), truth)
 
 
 def least_squares(trial, random):
@@ -435,7 +453,7 @@ def taught(trial, random):
 
 def symmetric_entropy(letters, statistic, channel, guess):
     """log Σ exp(σx + bs) in an RS field: the saddle over q, a and b, by a root finder on a dense grid."""
-    z, weights = normal_rule([(0, 0.3)])
+    z, weights = normal_rule([(each, 0) for each in np.arange(-6, 6, 0.05)])
 
     def entropy(q, a, b):
         site = logsumexp(math.sqrt(a) * z[:, None] * letters + b * statistic - a * letters**2 / 2, axis=1)
@@ -447,7 +465,9 @@ def symmetric_entropy(letters, statistic, channel, guess):
 
         return [(at(point + step) - at(point - step)) / 2e-4 for step in 1e-4 * np.eye(3)]
 
-    found = root(gradient, [logit(guess.path.q[0]), math.log(guess.path.a[0]), 0]).x
+    q, a = guess.path.q[0], guess.path.a[0]
+    found = root(gradient, [logit(q), math.log(a), minimize_scalar(lambda b: entropy(q, a, b)).x]).x
+    assert np.abs(gradient(found)).max() < 1e-7, "the reference found no saddle"
     return entropy(expit(found[0]), math.exp(found[1]), found[2])
 
 
@@ -542,4 +562,5 @@ FAMILIES = {
     weights: 8, duality: 6, edge_of_a_rate: 3, convex: 6, growth: 4, convex_loss: 3, beside_capacity: 5,
     fraction_of_capacity: 2, beside_line: 2, inverses: 3, bipartite: 2, given_path: 2, cover: 1, verification: 4,
     committee: 2, taught: 2, marked_ground_state: 2, alphabets: 2, ising_teachers: 2, whole_laws: 2, overlap_laws: 1,
+    curved_teachers: 3,
 }  # fmt: skip

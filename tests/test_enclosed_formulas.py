@@ -120,3 +120,34 @@ def test_a_named_argument_keeps_its_variable_beside_an_unknown_one():
 def test_a_function_that_mixes_the_elements_of_an_array_gets_single_numbers():
     found = capcalc.free_energy("spherical", lambda x: x - np.linalg.norm(x), alpha=1)
     assert found.value == pytest.approx(capcalc.free_energy("spherical", "x-abs(x)", alpha=1).value, rel=2e-6)
+
+
+@pytest.mark.parametrize(
+    ("teacher", "deviation", "score", "of_projection", "places"),
+    [
+        # Rounding makes these labels flat where they saturate, beside a cut of the score.
+        ("tanh(3.64*(g+0.87))", 1,
+         "(y>0.9999)", lambda z: math.tanh(3.64 * (z + 0.87)) > 0.9999, [math.atanh(0.9999) / 3.64 - 0.87]),
+        ("erf(9.97*(g-0.53))", 1,
+         "abs(y)", lambda z: abs(math.erf(9.97 * (z - 0.53))), [0.53]),
+        ("tanh(4*(g+0.75*noise))", 1.25,
+         "(y>0.9999)", lambda z: math.tanh(4 * z) > 0.9999, [math.atanh(0.9999) / 4]),
+        (lambda g: np.tanh(4.54 * (g - 0.53)), 1,
+         "tanh(4*y-1)", lambda z: math.tanh(4 * math.tanh(4.54 * (z - 0.53)) - 1), [0.53]),
+        # A true atom stays one, however light it is.
+        ("relu(g+4.5)^2", 1,
+         "(y>0)", lambda z: z > -4.5, [-4.5]),
+        # These curve more than their cuts allow for.
+        ("atan(2.7*(g+0.49))", 1,
+         "y", lambda z: math.atan(2.7 * (z + 0.49)), [-0.49]),
+        ("sin(3*tanh(3.26*(g+0.01*noise-0.71)))", math.hypot(1, 0.01),
+         "y^2", lambda z: math.sin(3 * math.tanh(3.26 * (z - 0.71))) ** 2, [0.71]),
+    ],
+)  # fmt: skip
+def test_a_curved_label_gives_the_closed_form_of_a_linear_score(teacher, deviation, score, of_projection, places):
+    """For the score f(y) x the best w lies along Σ f(y) X."""
+    places = [place / deviation for place in places]
+    signal = gaussian_mean(lambda z: of_projection(deviation * z) * z / deviation, *places)
+    power = gaussian_mean(lambda z: of_projection(deviation * z) ** 2, *places)
+    result = capcalc.pursuit(f"{score}*x", teacher=teacher, alpha=3)
+    assert abs(result.maximum - math.sqrt(signal**2 + power / 3)) <= result.error

@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from capcalc.formulas.calculus import JUMPS, KINKS
 from capcalc.formulas.intervals import Interval, point
 from capcalc.formulas.partition import Search, partition
-from capcalc.formulas.tree import Node
-from capcalc.numerics.arrays import Array, Indices, Mask
+from capcalc.formulas.tree import ZERO, Node, substituted, variable
+from capcalc.numerics.arrays import Array, Indices, Mask, ragged
+from capcalc.quadrature.panels import nodes_of, truncation
 from capcalc.quadrature.rules import composite, normal_density
 
 _HALF, _SHORT_HALF = np.array([2.0, 4, 6, 9, 12, 15]), np.array([2.5, 5, 8.5])
@@ -19,6 +21,11 @@ _SHIFT = 3.0  # an inner Gaussian smooths out a shift of this much
 _NEGLIGIBLE = 1e-14
 _UNLIKELY, _UNLIKELY_IN_THREE = 1e-52, 1e-18
 _BESIDE_POLE = 1e-11
+_STRAIGHT = ("variable", "add", "multiply", *JUMPS, *KINKS)
+_MISS, _ROUNDING = 1e-8, 1e-14  # a Gauss rule's error is about the square of the miss
+_MOST_HALVINGS, _LIKELY_PANEL = 4, 0.01
+
+_Panels = tuple[Indices, Array, Array]  # each one's line, and its ends
 
 
 class Samples(NamedTuple):
@@ -51,6 +58,8 @@ def gaussian_samples(
         line, at = line[ranks], at[ranks]
         is_panel = (line[1:] == line[:-1]) & (at[1:] > at[:-1])
         line, left, right = line[1:][is_panel], at[:-1][is_panel], at[1:][is_panel]
+        for part in _curved_parts(tree, name, inner):
+            line, left, right = _resolved(part, name, points, weights, (line, left, right))
         if not place:
             first_edges = np.append(left, base[-1])
         x, own = _lumps(left, right) if is_lumped else _gauss_points(left, right, inner_order if place else first_order)
@@ -62,6 +71,39 @@ def gaussian_samples(
         points = {other: values[line[panel]] for other, values in points.items()} | {name: x.ravel()[kept]}
         weights, node = own[kept], node[line[panel]] if place else kept
     return Samples(first_edges, node, points, weights, is_extreme)
+
+
+def _curved_parts(tree: Node, name: str, inner: list[str]) -> list[Node]:
+    """The largest parts of a formula that curve along this variable, where the inner ones are 0.
+
+    Jumps and kinks that move with an inner variable are left out, since it smooths them.
+    """
+    if tree.is_opaque or all(node.op in _STRAIGHT or name not in node.variables for node in tree.nodes):
+        return []  # the cuts of a Python function come from this same test
+    if tree.op not in _STRAIGHT or tree.variables.isdisjoint(inner):
+        return [substituted(tree, {variable(other): ZERO for other in inner})]
+    return list(dict.fromkeys(part for arg in tree.args for part in _curved_parts(arg, name, inner)))
+
+
+def _resolved(part: Node, name: str, points: dict[str, Array], weights: Array, panels: _Panels) -> _Panels:
+    """Halve the panels on which a polynomial misses this part. The cuts only ensure that no feature hides in one."""
+    line, left, right = panels
+    for _ in range(_MOST_HALVINGS):
+        values = part(
+            **{other: own[line, None] for other, own in points.items()}, **{name: nodes_of(left, right - left)}
+        )
+        masses = weights[line] * _lumps(left, right)[1][:, 0]
+        with np.errstate(all="ignore"):
+            ranges = np.ptp(values, axis=1)
+            size = ranges + np.fmax.reduce(ranges[masses > _LIKELY_PANEL * masses.max()])
+            miss = truncation(values)[0] - _ROUNDING * np.abs(values[:, 0])
+            is_rough = np.sqrt(masses) * miss > _MISS * size
+        if not is_rough.any():
+            break
+        owner, place = ragged(0, 1 + is_rough)
+        line, left, right, middle = line[owner], left[owner], right[owner], ((left + right) / 2)[owner]
+        left, right = np.where(place, middle, left), np.where(is_rough[owner] & (place == 0), middle, right)
+    return line, left, right
 
 
 def _gauss_points(left: Array, right: Array, order: int) -> tuple[Array, Array]:

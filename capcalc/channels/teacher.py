@@ -35,7 +35,7 @@ _DIRECTIONS = ("g", "g1", "g2")
 _G, _ACROSS = variable("g"), variable("across")
 _MOST_ATOMS = 200
 _NUDGE = 1e-9
-_LEAST_ATOM = 1e-5  # beside a continuum; rounding makes lighter ones out of a label that saturates
+_SAME_MASS, _OTHER_ORDER = 1e-8, ORDER + 3
 _DIVERGENT = 1e-9  # the share of a mean that may come from the extreme samples
 _BULK, _TAIL_RATIO = 12.0, 6.0  # beyond so many spreads from the median, cells grow geometrically
 _PAST_SAMPLES = 0.1  # of the distance from the median to the farthest sample
@@ -105,13 +105,27 @@ class Teacher:
         is_seen = is_flat.copy()
         for name in self._names:
             is_flat &= self.label(0)(**samples.points | {name: samples.points[name] + _NUDGE}) == y
-        values, which = np.unique(y[is_flat], return_inverse=True)
-        if len(values) > _MOST_ATOMS or samples.weights[is_seen & ~is_flat].sum() > _ROUNDING:
-            values = values[totals(which, samples.weights[is_flat], len(values)) > _LEAST_ATOM][:_MOST_ATOMS]
+        values = np.unique(y[is_flat])
+        if len(values) > _MOST_ATOMS or samples.weights[is_seen & ~np.isin(y, values)].sum() > _ROUNDING:
+            values = self._true_atoms(values)
         rest = is_seen & ~np.isin(y, values)
         if sizes[rest].sum() < _ROUNDING * sizes.sum():
             return tuple(values.tolist()), ()
         return tuple(values.tolist()), self._cells(y[rest], samples.weights[rest])
+
+    def _true_atoms(self, values: Array) -> Array:
+        """Rounding also makes a label flat where it saturates, but on a stretch that ends inside a panel.
+
+        Each rule gives such a value another mass, so it could be counted both as an atom and in a cell.
+        """
+        if not len(values):
+            return values
+        other = self._rule_for(self.label(0), _OTHER_ORDER, _OTHER_ORDER)
+        masses, again = (
+            _masses_of(values, y, rule.weights)
+            for rule, y in (self._samples(0, ()), (other, self.label(0)(**other.points)))
+        )
+        return values[(np.abs(again - masses) < _SAME_MASS * masses) & (masses > _ROUNDING)][:_MOST_ATOMS]
 
     def _cells(self, y: Array, weights: Array) -> Rule:
         lower, median, upper = np.quantile(y, [1 / 6, 1 / 2, 5 / 6], weights=weights, method="inverted_cdf")
@@ -212,6 +226,11 @@ class Teacher:
         trees = [self.score.tree(y=y) for y in values if math.isfinite(y)] if values else [self.score.tree()]
         reach = {"x": LINE, "y": Interval(*regularity.range_of(label, box))}
         return all(regularity.is_bounded(tree, reach) and regularity.is_continuous(tree, reach) for tree in trees)
+
+
+def _masses_of(values: Array, y: Array, weights: Array) -> Array:
+    is_listed = np.isin(y, values)
+    return totals(values.searchsorted(y[is_listed]), weights[is_listed], len(values))
 
 
 def _label(value: float, samples: Samples, chosen: Mask, weights: Array) -> _Label | None:

@@ -165,6 +165,10 @@ class _Search:
             if is_settled(best.solution, found := averaged(best.solution, self.goal), self.goal):
                 break
         error = best.error + found.error - best.solution.error + SAMPLE_ERROR * abs(best.value)
+        # Each cell of labels has samples of its own, so the sum of their probabilities tests them.
+        objective = found.best.objective
+        lost = abs(math.fsum(mark.probability for mark in objective.marks) - 1)
+        error += lost * (abs(best.value) + self.spread(objective))
         if length(best.parameters) > STEEPEST - steering.GRID_SPACING / 100:
             # The value is concave in √(1 − r²) here, so its tangent bounds what lies between this r and 1.
             error += max(float(maximiser.gradient(best) @ best.parameters) / STEEPEST, 0)
