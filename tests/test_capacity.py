@@ -130,6 +130,7 @@ def test_a_result_is_immutable_and_can_be_pickled():
         ("ising", u_function(3), Goal(), 480),
         ("spherical", half_space(-0.5), Goal(), 300),
         ("spherical", half_space(-0.7), Goal(rsb=6), 230),
+        ("spherical", half_space(-4.55), Goal(tolerance=1e-9), 1500),  # its top layer is very thin, and tilted
     ],
 )
 def test_the_work_stays_small(spins, closed, goal, most_layers):

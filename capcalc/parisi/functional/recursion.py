@@ -4,6 +4,7 @@ U_{i−1} = T[s_i, m_i] U_i. A change of γ at time t adds the source U′²/2 t
 through the kernels as one more column, and their covariances under the kernels make up the exact Hessian.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ from capcalc.quadrature.resolution import Resolution
 
 _MOST_MEMORY = 1e9  # bytes
 _WEAK_TILT = 0.1  # below this tilt × value, the plain log-sum would lose digits
+_NARROW_KERNEL = 0.1  # in a narrower one the rounding of the nodes' places loses more of them
 
 
 class Outcome(NamedTuple):
@@ -108,7 +110,8 @@ def _descend(walk: Walk, path: Path, resolution: Resolution, scale: float) -> _D
     for index in range(n, -1, -1):
         tilt, has_covariance = course.tilts[index], resolution.has_hessian and index > 0
         columns = SOURCES + len(sources) * has_covariance
-        transform = Transform(course.variances[index], tilt, tilt * scale < _WEAK_TILT, columns, has_covariance)
+        is_weak = tilt * scale * min(math.sqrt(course.variances[index]) / _NARROW_KERNEL, 1) < _WEAK_TILT
+        transform = Transform(course.variances[index], tilt, is_weak, columns, has_covariance)
         if isinstance(level.mesh, Lattice):
             layers.append(LatticeLayer(level.mesh, transform))
         else:
