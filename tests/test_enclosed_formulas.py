@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import quad
-from scipy.special import ndtr
+from scipy.special import expit, ndtr
 
 import capcalc
 from capcalc.formulas.expression import Expression
@@ -151,3 +151,14 @@ def test_a_curved_label_gives_the_closed_form_of_a_linear_score(teacher, deviati
     power = gaussian_mean(lambda z: of_projection(deviation * z) ** 2, *places)
     result = capcalc.pursuit(f"{score}*x", teacher=teacher, alpha=3)
     assert abs(result.maximum - math.sqrt(signal**2 + power / 3)) <= result.error
+
+
+def test_the_tail_of_a_python_functions_feature_is_not_lost_in_a_wide_cell():
+    """f(t) x is a random field, and g(t) only adds its mean."""
+    field, offset = lambda t: 1.67 * expit(13.9 * (t + 0.097)), lambda t: np.maximum(t + 1.145, 0)
+    result = capcalc.free_energy(
+        "spherical", lambda t, h: field(t) * h + offset(t), mark="t=normal(0.57,5.41)", alpha=1
+    )
+    radical = math.sqrt(1 + 4 * gaussian_mean(lambda z: field(0.57 + 5.41 * z) ** 2, -0.3, -0.12, 0.1))
+    mean = gaussian_mean(lambda z: offset(0.57 + 5.41 * z), -1.715 / 5.41)
+    assert abs(result.value - mean - (radical - 1 - math.log((1 + radical) / 2)) / 2) <= result.error

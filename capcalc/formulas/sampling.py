@@ -15,6 +15,7 @@ _FEWEST_PROBES, _ALL_PROBES = 24, 3_000_000
 _ACCURACY, _ROUNDING = 1e-12, 4e-15
 _KINK = 1e-5  # a cell must be this narrow, relatively, to count as having closed in on a switch
 _FAN = 4
+_AROUND = np.arange(-2, 2)[:, None]  # the ends of a feature's own cell, and of those into which its tail may reach
 _MOST_CELLS, _CELLS_A_LINE = 40_000, 400
 # Where the lines lie, in a variable that ranges over an interval. They share no symmetry.
 _ACROSS = np.array([0.19, 0.33, 0.437, 0.523, 0.584, 0.69, 0.83])
@@ -40,8 +41,8 @@ def sampled_cuts(tree: Node, name: str, edges: Array, others: Box, lines: int, k
     if not (keeps_grading and count == 1):
         kept = without_grading(kept, switches)
     # The search began from cells that the caller may not keep, so a feature keeps those around it.
-    around = np.clip(edges.searchsorted(kept[1]) - np.array([[1], [0]]), 0, len(edges) - 1)
-    kept = np.array([np.tile(kept[0], 3), np.append(kept[1], edges[around])])
+    around = np.clip(edges.searchsorted(kept[1]) + _AROUND, 0, len(edges) - 1)
+    kept = np.array([np.tile(kept[0], 1 + len(_AROUND)), np.append(kept[1], edges[around])])
     if is_pooled:
         switches = merged_switches(0 * switches.at, switches.at - NARROWEST, switches.at + NARROWEST)
     return Cuts.of(switches, kept[0] * (not is_pooled), kept[1])
