@@ -7,7 +7,7 @@ import numpy as np
 from capcalc.formulas.cuts import NARROWEST, Cuts, TooIntricateError, merged_switches, without_grading
 from capcalc.formulas.enclosure import Box
 from capcalc.formulas.tree import Node
-from capcalc.numerics.arrays import Array, differences
+from capcalc.numerics.arrays import TINY, Array, differences
 from capcalc.quadrature.panels import NODES, ORDER, lagrange, subdivide
 
 PROBES = 1000  # on each cell that the search starts from
@@ -64,7 +64,7 @@ def _resolved_cells(tree: Node, name: str, edges: Array, values: dict[str, Array
             sizes = np.abs(found).max(axis=1)
             if size is None:  # that of a typical cell, unless the function all but vanishes on most
                 finite = np.append(sizes[np.isfinite(sizes)], 0)
-                size = max(np.median(finite), min(finite.max(), 1))
+                size = max(np.median(finite), min(finite.max(), 1), TINY)
             error = np.abs(found[:, :ORDER] @ lagrange(places).T - found[:, ORDER:]).max(axis=1)
             noise = _ROUNDING * np.abs(x).max(axis=1) * np.median(np.abs(np.diff(found[:, ORDER:])), axis=1)
             is_rough = error > _ACCURACY * (sizes + size) + noise * len(places) / width
