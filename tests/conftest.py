@@ -36,6 +36,13 @@ SLOW = (
     "answer[glass-lines.sh]",
     "no_worker[15-143]",
     "answer[phase-diagram.py]",
+    "answer[cluster.sh]",
+    "is_edited[ising-edit0]",
+    "leaves_zero_at_the_capacity[count-spherical]",
+    "above_rho_is_refused[-1]",
+    "each_switch[30]",
+    "changed_by_1e_4_fails[ground state]",
+    "no_worker[9--9]",
 )
 
 
