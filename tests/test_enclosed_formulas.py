@@ -159,11 +159,11 @@ def test_the_tail_of_a_python_functions_feature_is_not_lost_in_a_wide_cell():
     result = capcalc.free_energy(
         "spherical", lambda t, h: field(t) * h + offset(t), mark="t=normal(0.57,5.41)", alpha=1
     )
-    radical = math.sqrt(1 + 4 * gaussian_mean(lambda z: field(0.57 + 5.41 * z) ** 2, -0.3, -0.12, 0.1))
+    variance = gaussian_mean(lambda z: field(0.57 + 5.41 * z) ** 2, -0.3, -0.12, 0.1)
     mean = gaussian_mean(lambda z: offset(0.57 + 5.41 * z), -1.715 / 5.41)
-    assert abs(result.value - mean - (radical - 1 - math.log((1 + radical) / 2)) / 2) <= result.error
+    assert abs(result.value - mean - random_field_on_the_sphere(variance)) <= result.error
 
 
 def test_a_python_function_too_small_for_a_normal_float_is_not_taken_for_rough():
     result = capcalc.free_energy("spherical", lambda t, h: t * h, mark="t=1e-320:0.5,1:0.5", alpha=4)
-    assert abs(result.value - (1 - math.log(2) / 2)) <= result.error  # a random field of variance 2
+    assert abs(result.value - random_field_on_the_sphere(2)) <= result.error

@@ -9,8 +9,8 @@ from capcalc.formulas.calculus import JUMPS, KINKS
 from capcalc.formulas.intervals import Interval, point
 from capcalc.formulas.partition import Search, partition
 from capcalc.formulas.tree import ZERO, Node, substituted, variable
-from capcalc.numerics.arrays import Array, Indices, Mask, ragged
-from capcalc.quadrature.panels import nodes_of, truncation
+from capcalc.numerics.arrays import Array, Indices, Mask
+from capcalc.quadrature.panels import nodes_of, subdivide, truncation
 from capcalc.quadrature.rules import composite, normal_density
 
 _HALF, _SHORT_HALF = np.array([2.0, 4, 6, 9, 12, 15]), np.array([2.5, 5, 8.5])
@@ -100,9 +100,8 @@ def _resolved(part: Node, name: str, points: dict[str, Array], weights: Array, p
             is_rough = np.sqrt(masses) * miss > _MISS * size
         if not is_rough.any():
             break
-        owner, place = ragged(0, 1 + is_rough)
-        line, left, right, middle = line[owner], left[owner], right[owner], ((left + right) / 2)[owner]
-        left, right = np.where(place, middle, left), np.where(is_rough[owner] & (place == 0), middle, right)
+        owner, left, width = subdivide(left, right - left, 1 + is_rough)
+        line, right = line[owner], left + width
     return line, left, right
 
 

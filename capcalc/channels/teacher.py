@@ -120,11 +120,10 @@ class Teacher:
         """
         if not len(values):
             return values
+        samples, y = self._samples(0, ())
         other = self._rule_for(self.label(0), _OTHER_ORDER, _OTHER_ORDER)
-        masses, again = (
-            _masses_of(values, y, rule.weights)
-            for rule, y in (self._samples(0, ()), (other, self.label(0)(**other.points)))
-        )
+        masses = _masses_of(values, y, samples.weights)
+        again = _masses_of(values, self.label(0)(**other.points), other.weights)
         return values[(np.abs(again - masses) < _SAME_MASS * masses) & (masses > _ROUNDING)][:_MOST_ATOMS]
 
     def _cells(self, y: Array, weights: Array) -> Rule:
